@@ -1,0 +1,1 @@
+"""From percepts and telemetry to MAVLink commands."""

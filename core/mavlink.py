@@ -1,0 +1,31 @@
+"""MAVLink 2 bytes, and the few PX4 conventions that both ends of the link share."""
+
+from typing import Any
+
+from pymavlink.dialects.v20 import common
+
+mavlink: Any = common
+
+OFFBOARD_MAIN_MODE = 6
+OFFBOARD_MODE = OFFBOARD_MAIN_MODE << 16  # as HEARTBEAT.custom_mode
+FORCE_DISARM = 21196  # second parameter of MAV_CMD_COMPONENT_ARM_DISARM
+IGNORE_BODY_RATES = 7  # SET_ATTITUDE_TARGET's mask for attitude and thrust
+
+
+class Codec:
+    """One end of a link: numbers what it sends, and keeps a half-received message."""
+
+    def __init__(self, system_id: int = 1, component_id: int = 191) -> None:
+        """The default component is an onboard computer."""
+        self._link = mavlink.MAVLink(None, system_id, component_id)
+        self._link.robust_parsing = True
+
+    def encode(self, message: Any) -> bytes:
+        packet = message.pack(self._link)
+        self._link.seq = (self._link.seq + 1) % 256
+        return bytes(packet)
+
+    def decode(self, data: bytes) -> list[Any]:
+        """The whole messages so far. Damaged bytes are dropped, as on a radio."""
+        messages = self._link.parse_buffer(data) if data else None
+        return [message for message in messages or () if message.get_msgId() >= 0]

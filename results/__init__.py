@@ -1,0 +1,1 @@
+"""Scores, stores, compares and reports trials."""

@@ -1,0 +1,1 @@
+"""Whatever joins two folders: trials, sweeps and data sets."""

@@ -1,0 +1,1 @@
+"""Truth: the world, the aircraft and what its cameras see."""

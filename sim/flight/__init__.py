@@ -1,0 +1,1 @@
+"""The aircraft: dynamics, wind, sensors and autopilots."""

@@ -1,0 +1,1 @@
+"""The ground, what stands and moves on it, and the vehicle."""
