@@ -1,0 +1,75 @@
+"""A vehicle's path as a CSV file of waypoints."""
+
+import csv
+import math
+import re
+from itertools import pairwise
+from pathlib import Path
+
+from ...core.errors import InputError
+
+MAX_FILE_BYTES = 10_000_000
+MAX_LENGTH_M = 100_000.0
+_COLUMN_NAMES = (("north_m", "north"), ("east_m", "east"))
+
+
+def read_waypoints(path: Path) -> list[tuple[float, float]]:
+    """North and east in metres, from the columns of those names or from two unnamed ones."""
+    rows, delimiter = _read_rows(path)
+    columns = _named_columns(rows[0][1]) if rows else None
+    width = len(rows.pop(0)[1]) if columns else 2
+    points: list[tuple[float, float]] = []
+    for line, cells in rows:
+        try:
+            if len(cells) > width or (not columns and len(cells) < width):
+                raise ValueError
+            north, east = (_number(cells[column], delimiter) for column in columns or (0, 1))
+        except (ValueError, IndexError):
+            raise InputError(
+                f"{path}, line {line}: expected a north_m and an east_m column of numbers, "
+                f"found {delimiter.join(cells)[:60]!r}"
+            ) from None
+        if not points or math.dist(points[-1], (north, east)) > 0:
+            points.append((north, east))
+    length_m = sum(math.dist(*leg) for leg in pairwise(points))
+    if not 1 <= length_m <= MAX_LENGTH_M:
+        raise InputError(
+            f"{path}: the path is {length_m:.3g} m long; it must be 1 to {MAX_LENGTH_M:.0f} m, "
+            "with waypoints in metres and not in degrees"
+        )
+    return points
+
+
+def _read_rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
+    """The rows that hold something, with their line numbers, and the delimiter."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than {MAX_FILE_BYTES // 10**6} MB")
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = ["" if line.lstrip().startswith(("#", "sep=")) else line for line in lines]
+        first = next((line for line in lines if line.strip()), "")
+        delimiter = next((mark for mark in ";\t" if mark in first), ",")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
+    except (OSError, csv.Error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    for _, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+    return [row for row in rows if row[1]], delimiter
+
+
+def _named_columns(header: list[str]) -> list[int] | None:
+    names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in header]
+    found = [[i for i, name in enumerate(names) if name in wanted] for wanted in _COLUMN_NAMES]
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
+
+
+def _number(cell: str, delimiter: str) -> float:
+    """Spreadsheets that separate cells with semicolons write decimal commas."""
+    number = float(cell.replace(",", ".") if delimiter == ";" else cell)
+    if not math.isfinite(number):
+        raise ValueError
+    return number
