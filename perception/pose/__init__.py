@@ -1,0 +1,1 @@
+"""The pose of the pad, from its markers."""
