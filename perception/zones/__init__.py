@@ -1,0 +1,1 @@
+"""Safe landing zones: a map of safe ground, and the best places on it."""
