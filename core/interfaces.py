@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from .arrays import Image
+from .arrays import Floats, Image
 from .camera import Rig
 from .frames import Capture
 from .pad import Pad
@@ -48,7 +48,20 @@ class Perception(Protocol):
     def perceive(self, capture: Capture, telemetry: Telemetry) -> Percept: ...
 
 
+@dataclass(frozen=True)
+class Status:
+    """What a controller may keep in a `status` attribute, to have it logged and scored."""
+
+    phase: str
+    pad_m: Floats | None = None
+    """Where it believes the pad's centre is now, in body axes."""
+    covariance: Floats | None = None
+    """3 x 3, of `pad_m`."""
+
+
 class Controller(Protocol):
+    """Called 20 times a second. If it has a `close` method, that is called when the trial ends."""
+
     def command(self, time_s: float, percepts: Sequence[Percept], telemetry: Telemetry) -> bytes:
         """MAVLink bytes for the autopilot, given the percepts that came since the last call."""
         ...

@@ -1,5 +1,6 @@
 """MAVLink 2 bytes, and the few PX4 conventions that both ends of the link share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pymavlink.dialects.v20 import common
@@ -29,3 +30,21 @@ class Codec:
         """The whole messages so far. Damaged bytes are dropped, as on a radio."""
         messages = self._link.parse_buffer(data) if data else None
         return [message for message in messages or () if message.get_msgId() >= 0]
+
+
+def split_packets(data: bytes) -> Iterator[bytes]:
+    """Cuts whole MAVLink 1 and 2 packets apart, without the cost of decoding them."""
+    start = 0
+    while start + 2 < len(data):
+        if data[start] == mavlink.PROTOCOL_MARKER_V2:
+            signed = data[start + 2] & mavlink.MAVLINK_IFLAG_SIGNED
+            overhead = 12 + signed * mavlink.MAVLINK_SIGNATURE_BLOCK_LEN
+        elif data[start] == mavlink.PROTOCOL_MARKER_V1:
+            overhead = 8
+        else:
+            start += 1
+            continue
+        end = start + overhead + data[start + 1]
+        if end <= len(data):
+            yield data[start:end]
+        start = end

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ class Telemetry:
         self.ranges: deque[Range] = deque(maxlen=HISTORY)
         self.latest: dict[str, Any] = {}
         """The last pymavlink message of each type, by name."""
+        self.listeners: list[Callable[[bytes], object]] = []
+        """Each is handed the raw bytes as they come."""
         self.system_id = 1
         self.armed = False
         self.offboard = False
@@ -46,6 +49,8 @@ class Telemetry:
         self._attitudes: list[tuple[Floats, tuple[float, float, float]]] = []
 
     def feed(self, data: bytes) -> None:
+        for listener in self.listeners:
+            listener(data)
         for message in self._codec.decode(data):
             kind = message.get_type()
             self.latest[kind] = message

@@ -50,7 +50,7 @@ class Mesh:
     tint: NDArray[np.float32]
     """m x 4: factors on red, green and blue albedo, then an offset in kelvin."""
     object_id: NDArray[np.int32]
-    """m. Ground and what is painted on it (centimetres above it) is `GROUND_ID`: it casts no shadow."""
+    """m. Ground, and what is painted just above it, is `GROUND_ID` and casts no shadow."""
     materials: Sequence[Material]
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from ..core.chance import stream
-from ..core.settings import NonNegative, Positive, Settings
+from ..core.settings import NonNegative, Positive, Settings, Share
 
 KOSCHMIEDER = -math.log(0.05)  # visibility is the range of 5% transmission
 THERMAL_EXTINCTION_RATIOS = (0.35, 1.1)  # radiation fog to advection fog
@@ -17,6 +16,10 @@ class WeatherSettings(Settings):
     """Meteorological optical range."""
     light_lux: Positive = 20_000.0
     """Light on level ground."""
+    dark_share: Share = 0.0
+    """The share of seeds, evenly spaced, that are flown at `dark_lux` instead."""
+    dark_lux: Positive = 0.01
+    """The light of those seeds."""
     wind_mps: float = Field(2.0, ge=0, le=50)
     """Mean wind at 6 m."""
     wind_from_deg: float | None = None
@@ -42,6 +45,10 @@ class Weather:
 
     @classmethod
     def draw(cls, settings: WeatherSettings, seed: int) -> "Weather":
+        from ..core.chance import stream  # here, so that checking settings does not load NumPy
+
+        if math.floor((seed + 1) * settings.dark_share) > math.floor(seed * settings.dark_share):
+            settings = settings.model_copy(update={"light_lux": settings.dark_lux})
         chance = stream(seed, "weather")
         ratio = chance.uniform(*THERMAL_EXTINCTION_RATIOS)
         wind_from_deg, azimuth_deg = chance.uniform(0, 360, 2)
