@@ -1,0 +1,1 @@
+"""landbench as the lockstep simulator of a PX4 SITL that the user has built."""
