@@ -1,0 +1,88 @@
+"""One capture as the pipeline's stages see it: only cameras that are alive, and the attitude."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Image
+from ..core.camera import Band, Camera
+from ..core.frames import Capture, Frame, Window
+from ..core.telemetry import Telemetry
+from .patch import grey
+
+PROBE_PX = 6
+SURVEY_SAMPLES = 40  # across a frame
+
+
+class View:
+    def __init__(
+        self,
+        capture: Capture,
+        cameras: dict[Band, Camera],
+        telemetry: Telemetry,
+        previous: "View | None",
+    ) -> None:
+        self.time_s = capture.time_s
+        self.cameras = cameras
+        self.rates_radps = telemetry.body_rates_radps
+        attitude = telemetry.attitude_at(capture.time_s)
+        self.levelled = attitude is not None
+        self.attitude = np.eye(3) if attitude is None else attitude
+        """Body axes to world axes; without an autopilot, the body is taken to hold still."""
+        frames: dict[Band, Frame | None] = {"rgb": capture.rgb, "ir": capture.ir}
+        self._probes = {band: _Probe(frame) for band in cameras if (frame := frames[band])}
+        self._earlier = previous._probes if previous else {}
+        self._fresh: dict[Band, bool] = {}
+
+    def frame(self, band: Band) -> Frame | None:
+        """None if the band is not in use, or repeats its last picture."""
+        probe = self._probes.get(band)
+        if probe is None:
+            return None
+        if band not in self._fresh:
+            self._fresh[band] = band not in self._earlier or probe.differs(self._earlier[band])
+        return probe.frame if self._fresh[band] else None
+
+    def to_world(self, band: Band) -> Floats:
+        """Camera axes to world axes."""
+        return self.attitude @ self.cameras[band].rotation
+
+    def down(self, band: Band) -> Floats | None:
+        """The vertical in camera axes."""
+        return self.attitude[2] @ self.cameras[band].rotation if self.levelled else None
+
+    def clarity(self, band: Band) -> float:
+        """Near 1 for a scene, near 0 for noise, glare or a frozen camera."""
+        return self._probes[band].clarity() if self.frame(band) else 0.0
+
+
+class _Probe:
+    """A few pixels of a frame. Sensor noise makes them differ from those of any other frame."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self._centre: Image | None = None
+        self._survey: Image | None = None
+
+    def centre(self) -> Image:
+        if self._centre is None:
+            x, y = self.frame.width // 2, self.frame.height // 2
+            self._centre = self.frame.read(Window(x, y, x + PROBE_PX, y + PROBE_PX))
+        return self._centre
+
+    def survey(self) -> Image:
+        if self._survey is None:
+            self._survey = self.frame.read(step=max(self.frame.width // SURVEY_SAMPLES, 1))
+        return self._survey
+
+    def differs(self, other: "_Probe") -> bool:
+        # The centre alone may be clipped to white or black while the rest lives.
+        return (
+            self.centre().tobytes() != other.centre().tobytes()
+            or self.survey().tobytes() != other.survey().tobytes()
+        )
+
+    def clarity(self) -> float:
+        """The share of the contrast between nearby parts of the frame that is not noise."""
+        centre, survey = grey(self.centre()), grey(self.survey())
+        noise2 = np.mean(np.diff(np.diff(centre, axis=0), axis=1) ** 2) / 4 + 1
+        contrast2 = np.mean((survey[:, 3:] - survey[:, :-3]) ** 2) / 2
+        return float(max(1 - noise2 / (contrast2 + 1e-9), 0))
