@@ -86,7 +86,10 @@ class GroundFlow:
         camera, elapsed_s = view.cameras[key.band], view.time_s - key.view.time_s
         spots = [best_texture(patch.values) for patch in key.patches]
         before_px = np.array(
-            [(p.x0 + x * p.pitch, p.y0 + y * p.pitch) for p, (x, y) in zip(key.patches, spots, strict=True)]
+            [
+                (p.x0 + x * p.pitch, p.y0 + y * p.pitch)
+                for p, (x, y) in zip(key.patches, spots, strict=True)
+            ]
         )
         before = _places(key.view, key.band, before_px + _NUDGES)
         expected = self._pixels(view, self._moved(before, elapsed_s)).reshape(3, -1, 2)
@@ -165,7 +168,9 @@ class GroundFlow:
         ahead = self._pixels(view, self._moved(_places(view, self._band, pixels), 0.06))
         margin_px = SIDE * self._pitch * 0.7
         usable = ((ahead > margin_px) & (ahead < size - margin_px)).all(axis=1)
-        blocked = excluded(camera.rays_in_body(np.concatenate([pixels, ahead])), margin_px / camera.fx)
+        blocked = excluded(
+            camera.rays_in_body(np.concatenate([pixels, ahead])), margin_px / camera.fx
+        )
         usable &= ~blocked.reshape(2, -1).any(axis=0)
         sites, free = pixels[len(kept) :], usable[len(kept) :]
         taken = pixels[: len(kept)][usable[: len(kept)]]

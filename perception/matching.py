@@ -36,7 +36,9 @@ def best_texture(values: Grey) -> tuple[int, int]:
 
 
 @kernel
-def find_again(before: Grey, x: int, y: int, warp: Floats, after: Grey) -> tuple[float, float, float]:
+def find_again(
+    before: Grey, x: int, y: int, warp: Floats, after: Grey
+) -> tuple[float, float, float]:
     """Where the square around (x, y) lies in `after`, and the correlation, which is 0 if unsure.
 
     `warp` (2 x 2) takes small offsets in `after` to those in `before`.
@@ -46,7 +48,10 @@ def find_again(before: Grey, x: int, y: int, warp: Floats, after: Grey) -> tuple
     for row in range(SIDE + 2):
         for column in range(SIDE + 2):
             dx, dy = column - HALF - 1, row - HALF - 1
-            at_x, at_y = x + warp[0, 0] * dx + warp[0, 1] * dy, y + warp[1, 0] * dx + warp[1, 1] * dy
+            at_x, at_y = (
+                x + warp[0, 0] * dx + warp[0, 1] * dy,
+                y + warp[1, 0] * dx + warp[1, 1] * dy,
+            )
             template[row, column] = sample(before, at_x, at_y)
             mean += template[row, column] * (max(abs(dx), abs(dy)) <= HALF) / SIDE**2
     for row in range(SIDE + 2):
@@ -109,7 +114,11 @@ def _refine(template: Grey, after: Grey, left: float, top: float) -> tuple[float
                 total, total2 = total + value, total2 + value * value
                 both, own2 = both + own * value, own2 + own * own
                 xx, xy, yy = xx + gx * hx, xy + (gx * hy + gy * hx) / 2, yy + gy * hy
-                sum_x, sum_y, own_gradient2 = sum_x + gx, sum_y + gy, own_gradient2 + gx * gx + gy * gy
+                sum_x, sum_y, own_gradient2 = (
+                    sum_x + gx,
+                    sum_y + gy,
+                    own_gradient2 + gx * gx + gy * gy,
+                )
                 seen_x, seen_y = seen_x + gx * value, seen_y + gy * value
                 own_x, own_y = own_x + gx * own, own_y + gy * own
         gain = math.sqrt((total2 - total * total / count) / own2)
