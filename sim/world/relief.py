@@ -1,0 +1,82 @@
+"""Hills and pond basins: grids of heights that meet the level ground at their edges."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats
+from ...core.jit import kernel
+from .shapes import Shape
+
+CELLS = 16
+WATER_LEVEL_M = -0.4
+HIGHEST_M, DEEPEST_M = 5.0, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    corner_m: tuple[float, float]
+    """The least north and east."""
+    cell_m: tuple[float, float]
+    heights_m: Floats
+    """Upward, `CELLS + 1` each way. Water stands wherever it is below `WATER_LEVEL_M`."""
+
+    @cached_property
+    def _nodes(self) -> Floats:
+        """Height, and its rise per metre to the north and to the east."""
+        return np.dstack((self.heights_m, *np.gradient(self.heights_m, *self.cell_m)))
+
+    def sample(self, points_m: Floats, ground: Floats) -> None:
+        """Write the height and its two gradients into `ground`, for the points that lie here."""
+        _sample(self._nodes, *self.corner_m, *self.cell_m, points_m, ground)
+
+    def shape(self) -> Shape:
+        """In world axes."""
+        nodes = self._nodes.reshape(-1, 3)
+        vertices = np.full((len(nodes), 9), -1.0)
+        vertices[:, :2] = node_places(self.corner_m, self.cell_m)
+        vertices[:, 2], vertices[:, 3:5] = -nodes[:, 0], -nodes[:, 1:]
+        return Shape(vertices, _faces())
+
+
+def node_places(corner_m: tuple[float, float], cell_m: tuple[float, float]) -> Floats:
+    return np.indices((CELLS + 1, CELLS + 1)).reshape(2, -1).T * np.array(cell_m) + corner_m
+
+
+@cache
+def _faces() -> Floats:
+    """In blocks of 4 x 4 cells, which cull well."""
+    cells = sorted(np.ndindex(CELLS, CELLS), key=lambda cell: (cell[0] // 4, cell[1] // 4))
+    faces = []
+    for north, east in cells:
+        here = north * (CELLS + 1) + east
+        beyond = here + CELLS + 1
+        faces += [(here, beyond + 1, beyond), (here, here + 1, beyond + 1)]
+    return np.array([(*corners, -1, 1, 1, 1, 0) for corners in faces], float)
+
+
+@kernel
+def _sample(
+    nodes: NDArray,
+    north: float,
+    east: float,
+    cell_north: float,
+    cell_east: float,
+    points: Floats,
+    ground: Floats,
+) -> None:
+    for i in range(len(points)):
+        x, y = (points[i, 0] - north) / cell_north, (points[i, 1] - east) / cell_east
+        if 0 <= x < CELLS and 0 <= y < CELLS:
+            row, column = math.floor(x), math.floor(y)
+            x, y = x - row, y - column
+            side_row, side_column = (row + 1, column) if x > y else (row, column + 1)
+            for k in range(3):  # over the same two triangles that are drawn
+                ground[i, k] = (
+                    (1 - max(x, y)) * nodes[row, column, k]
+                    + abs(x - y) * nodes[side_row, side_column, k]
+                    + min(x, y) * nodes[row + 1, column + 1, k]
+                )
