@@ -10,6 +10,7 @@ from ..weather import Weather
 from ..world.drive import Drive
 from .embedded.autopilot import EmbeddedAutopilot
 from .plant import GroundAt, Plant, Start
+from .px4.autopilot import Px4Autopilot
 from .settings import AircraftSettings, AutopilotSettings, SensorSettings
 from .vectors import STEP_S
 
@@ -45,7 +46,11 @@ class Flight:
         start = Start(
             np.array(start_position_m, float), np.array(start_velocity_mps, float), start_yaw_rad
         )
-        self._autopilot: Autopilot = EmbeddedAutopilot(autopilot, self.plant, start, seed)
+        self._autopilot: Autopilot = (
+            Px4Autopilot(autopilot, self.plant, start)
+            if autopilot.name == "px4"
+            else EmbeddedAutopilot(autopilot, self.plant, start, seed)
+        )
         self.boot_offset_s = self._autopilot.boot_offset_s
         """What the autopilot's clock reads at time 0."""
 

@@ -37,12 +37,17 @@ def start_wind(wind: Record, weather: Weather, seed: int) -> None:
 
 
 @kernel
+def mean_wind_mps(at_20_ft_mps: float, height_m: float) -> float:
+    """The standard's profile would calm the last metres. Held, it keeps touchdown hard."""
+    height_ft = clamp(height_m / FOOT_M, 20.0, 1000.0)
+    return at_20_ft_mps * math.log(height_ft / ROUGHNESS_FT) / math.log(20 / ROUGHNESS_FT)
+
+
+@kernel
 def blow(wind: Record, step: int, height_m: float, velocity_mps: Triple) -> None:
     """Set the wind that an aircraft meets. Up to time 0 the gusts keep their first value."""
     height_ft = clamp(height_m / FOOT_M, 10.0, 1000.0)
-    # The standard's profile would calm the last metres; holding it keeps touchdown as hard as set.
-    shear = math.log(max(height_ft, 20.0) / ROUGHNESS_FT) / math.log(20 / ROUGHNESS_FT)
-    mean = wind.at_20_ft_mps * shear
+    mean = mean_wind_mps(wind.at_20_ft_mps, height_m)
     anisotropy = (0.177 + 0.000823 * height_ft) ** -0.4
     if step > 0:
         north, east = velocity_mps[0] - mean * wind.north, velocity_mps[1] - mean * wind.east
