@@ -24,6 +24,7 @@ NEAR_REACH = 5  # samples searched each way once the motion is known
 FAR_REACH = 20
 PITCHES = (2, 4, 8)
 FAST_SAMPLES = 20  # a frame's motion beyond which a prediction may miss by NEAR_REACH
+FRAME_S = 0.05
 LONGEST_GAP_S = 0.26
 # Where new points may start, as shares of the frame.
 _SITES = np.array([(x, y) for x in np.linspace(0.08, 0.92, 7) for y in np.linspace(0.1, 0.9, 5)])
@@ -59,9 +60,9 @@ class GroundFlow:
         key = self._key
         if key is not None and view.time_s - key.view.time_s > LONGEST_GAP_S:
             key = self._key = None
-        if key is not None and hurried and view.time_s - key.view.time_s < 0.075:
-            if self._samples_per_frame(view) < FAST_SAMPLES / 2:
-                return None
+        recent = key is not None and view.time_s - key.view.time_s < 1.5 * FRAME_S
+        if hurried and recent and self._samples_per_frame(view) < FAST_SAMPLES / 2:
+            return None
         flow, kept, frame = None, [], view.frame(self._band)
         if frame is None:
             others = [band for band in view.cameras if view.frame(band)]
@@ -78,7 +79,7 @@ class GroundFlow:
         return flow
 
     def _samples_per_frame(self, view: View) -> float:
-        return math.hypot(*self._shift_per_s) * view.cameras[self._band].fx * 0.05 / self._pitch
+        return math.hypot(*self._shift_per_s) * view.cameras[self._band].fx * FRAME_S / self._pitch
 
     def _track(
         self, key: _Key, view: View, frame: Frame, excluded: Exclusion
@@ -165,7 +166,7 @@ class GroundFlow:
         ]
         size = np.array((camera.width, camera.height))
         pixels = np.concatenate([np.reshape(middles, (-1, 2)), _SITES * size])
-        ahead = self._pixels(view, self._moved(_places(view, self._band, pixels), 0.06))
+        ahead = self._pixels(view, self._moved(_places(view, self._band, pixels), 1.2 * FRAME_S))
         margin_px = SIDE * self._pitch * 0.7
         usable = ((ahead > margin_px) & (ahead < size - margin_px)).all(axis=1)
         blocked = excluded(

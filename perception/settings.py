@@ -5,12 +5,18 @@ from typing import Literal
 from pydantic import Field
 
 from ..core.settings import Plugin, Settings
+from .detection.settings import DetectorSettings
+from .zones.settings import ZoneSettings
 
 
 class PerceptionSettings(Settings):
     name: Literal["full", "rgb", "ir", "oracle"] = "full"
     """Both bands, the same pipeline on one band, or the truth."""
+    detection: DetectorSettings = DetectorSettings()
+    """The shipped detector or a user's ONNX file, and the score that a platform needs."""
     detector: Plugin | None = None
-    """A user's detector in place of the shipped one."""
+    """A user's own detector class, in place of the ONNX file."""
+    zones: ZoneSettings = ZoneSettings()
+    """The search for safe ground."""
     zone_period_s: float = Field(1.0, gt=0)
     """Time between assessments of the ground; half of it while no pad is tracked."""

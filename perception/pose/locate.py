@@ -13,7 +13,7 @@ from ...core.pad import Pad
 from ...core.percepts import PadPose
 from ..patch import Patch, window_around
 from .align import Fit, align, face_corners_m
-from .markers import Reading, find_markers
+from .markers import SMALLEST_SIDE_PX, Reading, find_markers
 from .solver import solve_planar
 
 STILL_SAMPLES = 40_000  # a single picture is fitted far more finely than a frame in flight
@@ -51,7 +51,12 @@ def search(
     samples: int = FLIGHT_SAMPLES,
 ) -> tuple[Fit, bool] | None:
     """The pad, from markers in a window, and whether its tilt is ambiguous."""
-    for readings in find_markers(Patch.read(frame, window, step), pad):
+    patch = Patch.read(frame, window, step)
+    if min(patch.values.shape) < SMALLEST_SIDE_PX:
+        return None
+    for readings in find_markers(
+        patch, pad, thorough=patch.values.size < 10 * samples or samples == STILL_SAMPLES
+    ):
         for reading in readings[:MOST_TRIES]:
             found = _fit_from(reading, readings, frame, camera, pad, down, samples)
             if found is not None:

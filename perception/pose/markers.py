@@ -37,21 +37,27 @@ class Reading(NamedTuple):
         return math.sqrt(cv2.contourArea(self.corners_px.astype(np.float32)))
 
 
-def find_markers(patch: Patch, pad: Pad) -> Iterator[list[Reading]]:
-    """What is read at each resolution, largest first. Coarse ones, being cheap, come first."""
+def find_markers(patch: Patch, pad: Pad, thorough: bool = True) -> Iterator[list[Reading]]:
+    """What is read at each resolution, largest first. Coarse ones, being cheap, come first.
+
+    `thorough` adds a last pass, which doubles the time, for small markers among bright things.
+    """
     pyramid = [patch]
     while min(pyramid[-1].values.shape) >= 96:
         pyramid.append(pyramid[-1].shrunk(2))
-    for level in reversed(pyramid):
-        if readings := _read_level(level, pad):
+    passes = [(level, False) for level in reversed(pyramid)] + [(patch, True)] * thorough
+    for level, strict in passes:
+        if readings := _read_level(level, pad, strict):
             yield sorted(readings, key=lambda reading: -reading.side_px)
 
 
-def _read_level(patch: Patch, pad: Pad) -> list[Reading]:
+def _read_level(patch: Patch, pad: Pad, strict: bool) -> list[Reading]:
     values = patch.values - patch.values[0, 0]  # float32 is too coarse to filter raw 16-bit counts
     detail = cv2.GaussianBlur(values, (3, 3), 0.6) - cv2.blur(values, (7, 7))
     # Where there is only noise, this leaves specks too small to touch a marker or to cost time.
     dead_band = float(np.median(np.abs(detail[::7, ::7]))) + 1e-3
+    if strict:  # a thin margin looks dark beside something brighter still, and joins the border
+        dead_band = np.maximum(0.7 * cv2.blur(np.abs(detail), (5, 5)), dead_band)
     signs = (detail > dead_band).view(np.int8) - (detail < -dead_band).view(np.int8)
     signs[0] = signs[-1] = signs[:, 0] = signs[:, -1] = 0
     readings = []
@@ -127,6 +133,14 @@ def _fit_quadrilateral(xs: NDArray[np.int32], ys: NDArray[np.int32], corners: Fl
             first, second = second, first
         corners[corner, 0], corners[corner, 1] = xs[first], ys[first]
         corners[corner + 2, 0], corners[corner + 2, 1] = xs[second], ys[second]
+    for corner in range(2):  # a blob's last pixel lies inside its true corner
+        dx, dy = (
+            corners[corner, 0] - corners[corner + 2, 0],
+            corners[corner, 1] - corners[corner + 2, 1],
+        )
+        for axis, outward in enumerate((dx, dy)):
+            corners[corner, axis] += outward / math.hypot(dx, dy)
+            corners[corner + 2, axis] -= outward / math.hypot(dx, dy)
 
 
 @kernel

@@ -216,8 +216,10 @@ def _solve(points_m: Floats, rays: Floats, refine: bool) -> tuple[Floats, float,
             for k in range(6):
                 pose[3, j] += placing[j, 3 + k] * axes[k]
         x, y, z = pose[3, 0], pose[3, 1], pose[3, 2]
+        # Distances from rays shrink with range, so noise pulls the solution closer by this share.
+        pulled = refine * errors[index] / (errors[index] + _apply(spread, axes, scratch))
         for j in range(3):
-            pose[3, j] -= axes[j] * centre_x + axes[3 + j] * centre_y
+            pose[3, j] = pose[3, j] / (1 - pulled) - axes[j] * centre_x - axes[3 + j] * centre_y
         for a in (0, 3):  # the next start is this pose's mirror image
             along = 2 * (axes[a] * x + axes[a + 1] * y + axes[a + 2] * z) / (x * x + y * y + z * z)
             axes[a] -= along * x
