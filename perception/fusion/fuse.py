@@ -1,0 +1,20 @@
+"""The default fusion."""
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Image
+from ...core.images import to_8bit, to_grey
+from .blend import blend, paint
+
+
+def fuse(visible: Image, thermal: Image) -> Image:
+    """One 8-bit image, grey or RGB as `visible` is, from two that are aligned pixel for pixel."""
+    if visible.shape[:2] != thermal.shape[:2]:
+        raise ValueError(f"cannot fuse {visible.shape} with {thermal.shape}: register them first")
+    visible = to_8bit(visible)
+    grey = to_grey(visible).astype(np.float32, order="C")
+    fused, share, noise = blend(grey, to_grey(to_8bit(thermal)).astype(np.float32, order="C"))
+    if visible.ndim == 2:
+        return cv2.convertScaleAbs(np.maximum(fused, 0, out=fused))
+    return paint(fused, share, noise, np.require(visible, requirements="CW"), grey)
