@@ -62,10 +62,11 @@ class Scorer:
         for impact in truth.impacts:
             if fault := self._note_impact(impact, truth):
                 return self._end("crashed", fault, impact.surface)
-        if obstacle := self._surroundings.obstacle_at(aircraft.position_m, self._reach_m, time_s):
-            # Someone who walks up to an aircraft that is already down has not been hit by it.
-            if self._settling_s is None or truth.touching == "deck":
-                return self._end("crashed", f"hit a {obstacle}", obstacle)
+        # Someone who walks up to an aircraft that is already down has not been hit by it.
+        parked = self._settling_s is not None and truth.touching == "ground"
+        obstacle = self._surroundings.obstacle_at(aircraft.position_m, self._reach_m, time_s)
+        if obstacle and not parked:
+            return self._end("crashed", f"hit a {obstacle}", obstacle)
         if truth.touching:
             self._touched_s = time_s
             if aircraft.rotation[2, 2] < TIPPED_COSINE:

@@ -1,0 +1,91 @@
+"""Guidance onto the pad: follow, descend inside a narrowing cone, go around, touch down."""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.interfaces import Airframe
+from .settings import ControllerSettings
+from .steering import Demand, limited, pursue, ramp
+from .tracking import Estimate
+
+READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
+LOOKOUT_HEIGHT_M = 24.0
+GO_AROUND_HEIGHT_M = 1.6
+COMMIT_HEIGHT_M = 0.18  # of the feet: lower than this, it is safer to finish than to climb
+STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
+LOST_S = 1.0
+COMFORTABLE_LEAN = 0.14  # the pad may sit this far off the camera's axis
+MOST_SLIP_MPS = 0.55
+
+
+class Approach:
+    def __init__(self, settings: ControllerSettings, airframe: Airframe) -> None:
+        self._settings = settings
+        self._gear_m = airframe.gear_height_m
+        self._going_around = False
+        self._sink_mps = 0.0
+
+    def guide(
+        self, now: Estimate, lean: Floats, unseen_s: float, unread_s: float, jolt: bool
+    ) -> Demand:
+        """`unseen_s` and `unread_s` are how long the vehicle and its markers have been missing."""
+        height_m = float(now.pad_offset_m[2])
+        feet_m = height_m - self._gear_m
+        # A leaning aircraft looks downwind, so it comes down a path that leans the same way.
+        slope = lean - limited(lean, COMFORTABLE_LEAN)
+        error_m = now.pad_offset_m[:2] - slope * max(feet_m, 0.0)
+        slip_mps = now.pad_velocity_mps - now.velocity_mps[:2]
+        drift_mps = slip_mps + slope * now.velocity_mps[2]
+        closeness = 1 - ramp(height_m, 1.5, 14.0)
+        bandwidth = self._settings.bandwidth_radps * (0.38 + 0.62 * closeness**2)
+        if unread_s > LOST_S:
+            bandwidth = min(bandwidth, 0.7 if unseen_s < LOST_S else 1.0)
+        # Tilting towards the pad swings the camera away from it, so corrections are bounded.
+        correction = limited(pursue(error_m, drift_mps, bandwidth, 4.0), 2.2 + 1.8 * closeness)
+        acceleration = now.pad_acceleration_mps2 + correction
+        ahead_m = math.hypot(*(error_m + 0.3 * drift_mps))
+        miss_m = max(math.hypot(*error_m), ahead_m)
+        phase, self._sink_mps = self._descent(
+            feet_m, miss_m, math.hypot(*drift_mps), unseen_s, unread_s
+        )
+        low_foot_m = feet_m - 0.2 * math.hypot(*now.rotation[:2, 2])
+        arriving = phase == "touchdown" and low_foot_m < 0.03 * now.velocity_mps[2]
+        cut = arriving or (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S)
+        return Demand(phase, acceleration, self._sink_mps, bool(cut))
+
+    def _descent(
+        self, feet_m: float, miss_m: float, slip_mps: float, unseen_s: float, unread_s: float
+    ) -> tuple[str, float]:
+        settings = self._settings
+        cone_m = settings.cone_radius_m + settings.cone_slope * max(feet_m, 0.0)
+        if feet_m < COMMIT_HEIGHT_M and self._sink_mps > 0.2 and unread_s < LOST_S:
+            if miss_m < 2.5 * settings.cone_radius_m and slip_mps < 0.85:
+                return "touchdown", settings.touchdown_mps
+            self._going_around = True
+        if unseen_s > LOST_S:
+            self._going_around = feet_m < GO_AROUND_HEIGHT_M
+            return "search", _towards(feet_m, LOOKOUT_HEIGHT_M, 2.5)
+        if unread_s > LOST_S:
+            sink = _towards(feet_m, READING_HEIGHT_M, settings.descent_mps)
+            return "follow", sink if sink < 0 else sink * ramp(miss_m / cone_m, 1.0, 0.6)
+        if feet_m < 1.0 and (miss_m > 2 * cone_m or unread_s > 2 * STALE_S):
+            self._going_around = True
+        if self._going_around and feet_m < GO_AROUND_HEIGHT_M - 0.4:
+            return "go_around", -1.2
+        self._going_around = False
+        # The speed from which an even deceleration arrives at the touchdown speed.
+        sink = math.sqrt(settings.touchdown_mps**2 + 1.5 * max(feet_m - 0.4, 0.0))
+        permit = ramp(miss_m / cone_m, 1.0, 0.6)
+        permit *= ramp(slip_mps / (MOST_SLIP_MPS + 0.6 * max(feet_m, 0.0)), 1.0, 0.6)
+        if unread_s > STALE_S + 0.05 * feet_m:
+            permit = 0.0
+        if permit == 0.0:
+            return "follow", min(_towards(feet_m, 0.5, 0.5), 0.0)
+        return "descend", min(sink, settings.descent_mps) * permit
+
+
+def _towards(height_m: float, goal_m: float, top_mps: float) -> float:
+    """The sink rate that brings a height to a goal."""
+    return float(np.clip(height_m - goal_m, -top_mps, top_mps))

@@ -1,0 +1,99 @@
+"""Guidance onto safe ground, once the vehicle is given up."""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.camera import Camera
+from ..core.interfaces import Onboard
+from ..core.percepts import Percept
+from .candidates import ray_through
+from .ground_map import GroundMap
+from .settings import ControllerSettings
+from .steering import Demand, limited, pursue, ramp
+from .tracking import Estimate
+
+SURVEY_HEIGHT_M = 20.0
+CROSSING_HEIGHT_M = 16.0  # above trees and roofs
+AMPLE_CLEARANCE_M = 5.0
+LEAST_CLEARANCE_M = 1.0  # beyond the margin that the safety map already keeps
+PERSON_CLEARANCE_M = 3.5
+COMMIT_HEIGHT_M = 1.2
+CRUISE_MPS = 3.0
+FIRST_LOOK_S = 1.5
+
+
+class Diversion:
+    def __init__(self, settings: ControllerSettings, onboard: Onboard, now: Estimate) -> None:
+        self._settings = settings
+        self._cameras = onboard.rig.cameras
+        self._gear_m = onboard.airframe.gear_height_m
+        self._map = GroundMap(now.position_m)
+        self._started_s = now.time_s
+        self._goal_m: Floats | None = None
+        self._wander_mps = limited(now.velocity_mps[:2] + (0.1, 0.0), 0.1) * 20
+        self._views = 0
+        self._stale = False
+
+    def observe(self, percept: Percept, rotation: Floats, own_m: Floats, height_m: float) -> None:
+        """The aircraft's state is that at the percept's time."""
+        if percept.safety and height_m > 2.5:
+            self._map.keep_near(own_m)
+            camera: Camera = self._cameras[percept.safety.band]
+            self._map.add_view(percept.safety.probability, camera, rotation, own_m, height_m)
+            self._views += 1
+            self._stale = True
+        for detection in percept.detections:
+            if detection.label == "person" and detection.score > 0.3:
+                ray = rotation @ ray_through(self._cameras[percept.band], detection.box)
+                ground_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
+                self._map.add_person(ground_m, percept.time_s)
+                self._stale = True
+
+    def guide(self, now: Estimate, range_m: float | None, height_known: bool, jolt: bool) -> Demand:
+        below_m = math.inf if range_m is None else range_m * float(now.rotation[2, 2])
+        height_m = min(now.height_m, below_m) if height_known else now.height_m
+        feet_m = height_m - self._gear_m
+        if self._stale and (feet_m > COMMIT_HEIGHT_M or self._goal_m is None):
+            self._stale = False
+            self._choose_goal(now, feet_m)
+        velocity = now.velocity_mps[:2]
+        cut = jolt and feet_m < 0.3
+        if self._goal_m is None:
+            high = height_m > CROSSING_HEIGHT_M - 2 and self._views > 0
+            wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
+            sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -2.0, 2.0 * height_known))
+            return Demand("survey", limited(1.2 * (wanted - velocity), 3.5), sink, cut)
+        error_m = self._goal_m - now.position_m[:2]
+        miss_m = math.hypot(*error_m)
+        clear_way = miss_m < 1.5 + 0.3 * feet_m or height_m > CROSSING_HEIGHT_M - 3
+        pull = pursue(error_m * clear_way, -velocity, 1.4 - 0.6 * ramp(feet_m, 3, 15), CRUISE_MPS)
+        sink = math.sqrt(self._settings.touchdown_mps**2 + 1.5 * max(feet_m - 0.5, 0.0))
+        sink = min(sink, self._settings.descent_mps, 2.5)
+        if feet_m > 0.3:
+            sink *= ramp(miss_m / (0.5 + 0.15 * feet_m), 1.0, 0.5)
+            sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
+        if not clear_way or (height_m < 6.0 and below_m < now.height_m - 1.0):
+            sink = -2.0
+        return Demand("divert", limited(pull, 3.0), sink, cut or feet_m < 0.03)
+
+    def _choose_goal(self, now: Estimate, feet_m: float) -> None:
+        """The clearest spot nearby. The goal in hand is kept unless another is much better."""
+        if self._goal_m is None and now.time_s - self._started_s < FIRST_LOOK_S:
+            return
+        clearance_m = self._map.clearance_m()
+        cells = np.nonzero(clearance_m >= LEAST_CLEARANCE_M)
+        points_m = self._map.points_m()[cells]
+        to_go_s = 1.0 + feet_m / 2.0
+        people_m = self._map.distance_to_people_m(points_m, now.time_s, to_go_s)
+        worth = np.minimum(clearance_m[cells], AMPLE_CLEARANCE_M) + 0.3 * np.minimum(people_m, 9.0)
+        worth[people_m < PERSON_CLEARANCE_M] = -math.inf
+        # The lower the aircraft, the dearer a move.
+        distance_m = np.hypot(*(points_m - now.position_m[:2]).T)
+        worth -= distance_m * (0.06 + 0.5 * ramp(feet_m, 14.0, 4.0))
+        if self._goal_m is not None:
+            from_goal_m = np.hypot(*(points_m - self._goal_m).T)
+            worth += 1.5 * np.exp(-((from_goal_m / 3.0) ** 2)) + 0.4 * (from_goal_m < 0.3)
+        found = len(worth) and worth.max() > -math.inf
+        self._goal_m = points_m[worth.argmax()] if found else None

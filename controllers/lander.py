@@ -1,0 +1,112 @@
+"""The shipped controller: finds the vehicle and lands on it, or diverts to safe ground."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.interfaces import Onboard, Status
+from ..core.percepts import Percept
+from ..core.telemetry import Telemetry
+from .approach import READING_HEIGHT_M, Approach
+from .candidates import Candidates
+from .diversion import Diversion
+from .link import Link
+from .settings import ControllerSettings
+from .steering import Demand, Steering, jolted
+from .tracking import Estimate, Tracker
+
+UNREAD_PATIENCE_S = 3.0  # this long at reading height without a marker, and it is a look-alike
+SHAPE_AFTER_S = 0.5  # boxes take over from markers that have been missing this long
+SAFE_RANGE_M = 4.0
+
+
+class Lander:
+    def __init__(self, onboard: Onboard, settings: ControllerSettings | None = None) -> None:
+        self.status = Status("search")
+        self._onboard = onboard
+        self._settings = settings = settings or ControllerSettings()
+        self._link = Link()
+        self._steering = Steering(onboard.airframe, settings.max_tilt_deg)
+        self._approach = Approach(settings, onboard.airframe)
+        self._candidates = Candidates(onboard.pad.size_m)
+        self._tracker: Tracker | None = None
+        self._diversion: Diversion | None = None
+        self._commanded_s = self._latest_frame_s = self._delivered_s = self._unread_near_s = 0.0
+        self._down = False
+
+    def command(self, time_s: float, percepts: Sequence[Percept], telemetry: Telemetry) -> bytes:
+        if self._down:
+            return self._link.disarm(telemetry) if telemetry.armed else b""
+        if not telemetry.inertial or telemetry.attitude_at(time_s) is None:
+            return b""
+        tracker = self._tracker = self._tracker or Tracker(telemetry)
+        for percept in percepts:
+            self._absorb(percept, tracker)
+            self._latest_frame_s, self._delivered_s = percept.time_s, time_s
+        now = tracker.forecast(time_s)
+        demand = self._guide(now, tracker, telemetry)
+        self._commanded_s = time_s
+        if demand.cut:
+            self._down, self.status = True, Status("disarmed")
+            return self._link.disarm(telemetry)
+        tracking = self._diversion is None and tracker.sighted_s > -math.inf
+        belief = (now.pad_in_body_m, now.pad_covariance) if tracking else ()
+        self.status = Status(demand.phase, *belief)
+        return self._link.fly(time_s, telemetry, *self._steering.steer(demand, now, telemetry))
+
+    def _absorb(self, percept: Percept, tracker: Tracker) -> None:
+        tracker.advance(percept.time_s)
+        if percept.pad:
+            tracker.see_pad(percept.pad)
+            self._candidates.clear()
+        elif self._diversion is None and percept.time_s - tracker.read_s > SHAPE_AFTER_S:
+            self._follow_shapes(percept, tracker)
+        if percept.flow:
+            tracker.see_flow(percept.flow)
+        if self._diversion:
+            own_m = tracker.position_m
+            rotation = tracker.rotation_at(percept.time_s)
+            self._diversion.observe(percept, rotation, own_m, tracker.ground_m - own_m[2])
+
+    def _follow_shapes(self, percept: Percept, tracker: Tracker) -> None:
+        camera = self._onboard.rig.cameras.get(percept.band)
+        if camera is None:
+            return
+        candidates, earlier = self._candidates, self._candidates.chosen
+        rotation, own_m = tracker.rotation_at(percept.time_s), tracker.position_m
+        candidates.update(percept, camera, rotation, own_m, tracker.pad_velocity_mps)
+        chosen = candidates.chosen
+        if chosen is None or chosen.offset_m is None:
+            return
+        if percept.time_s - tracker.read_s < 3.0:  # the markers' track is still good: stay with it
+            if math.dist(chosen.position_m[:2], tracker.pad_m[:2]) < 3.0:
+                tracker.see_shape(chosen.offset_m, new=False)
+        else:
+            tracker.see_shape(chosen.offset_m, new=chosen is not earlier)
+
+    def _guide(self, now: Estimate, tracker: Tracker, telemetry: Telemetry) -> Demand:
+        # Ages run on the frames' clock, so that latency does not count as a loss.
+        frame_s = self._latest_frame_s + max(now.time_s - self._delivered_s - 0.2, 0.0)
+        unseen_s, unread_s = frame_s - tracker.sighted_s, frame_s - tracker.read_s
+        jolt = jolted(telemetry, self._commanded_s)
+        settings, height_m = self._settings, float(now.pad_offset_m[2])
+        late = now.time_s > settings.give_up_s + 10.0 * (unread_s < 1.0 and height_m < 8.0)
+        if self._diversion and unread_s < 0.2 and now.time_s < settings.give_up_s - 15.0:
+            self._diversion = None
+        elif self._diversion is None and (late or min(unseen_s, now.time_s) > settings.search_s):
+            self._diversion = Diversion(settings, self._onboard, now)
+        if self._diversion:
+            return self._diversion.guide(now, telemetry.range_m, tracker.height_known, jolt)
+        if unseen_s == math.inf:
+            # It was released at about the vehicle's velocity, so it keeps that, and sinks for fog.
+            room = telemetry.range_m is None and now.position_m[2] < settings.blind_descent_m
+            return Demand("search", np.zeros(2), 1.5 * (room and now.time_s > 0.7))
+        if unread_s < 1.0 or unseen_s > 1.0 or height_m > READING_HEIGHT_M + 1.5:
+            self._unread_near_s = now.time_s
+        elif now.time_s - self._unread_near_s > UNREAD_PATIENCE_S:
+            self._candidates.reject_chosen()
+        demand = self._approach.guide(now, self._steering.lean, unseen_s, unread_s, jolt)
+        if unread_s > 1.0 and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
+            return Demand(demand.phase, demand.acceleration_mps2, min(demand.sink_mps, -1.5))
+        return demand
