@@ -29,7 +29,7 @@ def q_m(visible: Image, thermal: Image, fused: Image) -> float:
 
 
 def q_s(visible: Image, thermal: Image, fused: Image) -> float:
-    """SSIM with each source, weighted by its local variance, -1 to 1 (Piella and Heijmans, 2003)."""
+    """SSIM with each source, weighted by local variance, -1 to 1 (Piella and Heijmans, 2003)."""
     visible_similarity, visible_variance = _ssim_and_variance(visible, fused)
     thermal_similarity, thermal_variance = _ssim_and_variance(thermal, fused)
     share = _share(visible_variance, thermal_variance)

@@ -113,14 +113,20 @@ def _thermal_share(visible: Image, thermal: Image) -> Image:
 
 @kernel
 def _blend_bases(visible: Image, thermal: Image, of_visible: Image, of_thermal: Image) -> Image:
-    """Each region takes the brightness of the band whose detail it shows, not fog's or glare's."""
-    visible_floor, thermal_floor = 0.05 * _mean(of_visible), 0.05 * _mean(of_thermal)
-    base = np.empty_like(visible)
-    for y in range(base.shape[0]):
-        for x in range(base.shape[1]):
-            odds = (of_visible[y, x] + visible_floor) / (of_thermal[y, x] + thermal_floor)
-            odds *= math.sqrt(math.sqrt((thermal[y, x] + DARK) / (visible[y, x] + DARK)))
-            base[y, x] = visible[y, x] + _share(F32(odds)) * (thermal[y, x] - visible[y, x])
+    """Each region takes the brightness of the band whose detail it shows, not fog's or glare's.
+
+    The regions are wide and their borders soft, or the change of brightness looks like a stain.
+    """
+    visible_floor, thermal_floor = 0.2 * _mean(of_visible), 0.2 * _mean(of_thermal)
+    log_odds = np.empty_like(visible)
+    for at in np.ndindex(visible.shape):
+        log_odds[at] = math.log((of_visible[at] + visible_floor) / (of_thermal[at] + thermal_floor))
+    share = smooth(smooth(log_odds, 1), 1)
+    for at in np.ndindex(visible.shape):
+        share[at] = _share(F32(math.exp(share[at])))
+    base = smooth(share, 1)
+    for at in np.ndindex(visible.shape):
+        base[at] = visible[at] + base[at] * (thermal[at] - visible[at])
     return base
 
 
