@@ -9,7 +9,7 @@ from ..arrays import Image, Mask
 Confusion = NDArray[np.int64]
 
 
-def confusion_matrix(truly_safe: Mask, called_safe: Mask) -> Confusion:
+def confusion(truly_safe: Mask, called_safe: Mask) -> Confusion:
     if truly_safe.shape != called_safe.shape:
         raise ValueError(f"masks of shapes {truly_safe.shape} and {called_safe.shape}")
     both = np.count_nonzero(np.logical_and(truly_safe, called_safe))
@@ -18,24 +18,24 @@ def confusion_matrix(truly_safe: Mask, called_safe: Mask) -> Confusion:
     return np.array([[truly_safe.size - both - missed - false, false], [missed, both]], np.int64)
 
 
-def mean_iou(confusion: Confusion) -> float | None:
+def mean_iou(counts: Confusion) -> float | None:
     """From 0 to 1, over the classes that are present or called. None without pixels."""
-    return segmentation_scores(confusion).get("mIoU")
+    return segmentation_scores(counts).get("mIoU")
 
 
-def false_safe(confusion: Confusion) -> float | None:
+def false_safe_share(counts: Confusion) -> float | None:
     """The share of the pixels called safe that are not. None if none was called safe."""
-    called = confusion[:, 1].sum()
-    return float(confusion[0, 1] / called) if called else None
+    called = counts[:, 1].sum()
+    return float(counts[0, 1] / called) if called else None
 
 
-def segmentation_scores(confusion: Confusion) -> dict[str, float]:
+def segmentation_scores(counts: Confusion) -> dict[str, float]:
     """VisLanding's seven metrics, from 0 to 1. A class that is never called has precision 0."""
-    truths, calls = confusion.sum(1), confusion.sum(0)
+    truths, calls = counts.sum(1), counts.sum(0)
     met = truths + calls > 0
     if not met.any():
         return {}
-    hits, truths, calls = np.diag(confusion)[met], truths[met], calls[met]
+    hits, truths, calls = np.diag(counts)[met], truths[met], calls[met]
     recall = float(np.mean(hits[truths > 0] / truths[truths > 0]))
     dice = float(np.mean(2 * hits / (truths + calls)))
     return {

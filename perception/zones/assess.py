@@ -1,0 +1,70 @@
+"""Where, in one frame, the aircraft could land."""
+
+import math
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from ...core.arrays import Floats, Image
+from ...core.camera import Band, Camera
+from ...core.frames import Frame
+from ...core.percepts import Detection, Safety
+from .inputs import metric_depth_m, picture, working_size
+from .models import Maps, load_model
+from .regions import Surface, find_zones, veto
+from .settings import ZoneSettings
+
+SAFE_FROM = 128
+
+
+class ZoneAssessor:
+    def __init__(self, settings: ZoneSettings) -> None:
+        self._settings = settings
+        self._model = load_model(settings)
+
+    def assess(
+        self,
+        frame: Frame,
+        band: Band,
+        camera: Camera | None = None,
+        height_m: float | None = None,
+        down: Floats | None = None,
+        detections: Iterable[Detection] = (),
+    ) -> Safety:
+        """The map and its zones. Detections are in this frame's pixels.
+
+        Without a camera nothing is metric. Without a height the scale is the network's estimate.
+        """
+        settings, size = self._settings, (frame.width, frame.height)
+        maps = self.maps(frame, band)
+        probability = as_probability(maps.safety)
+        surface = None if camera is None else surface_of(maps, camera, height_m, down)
+        boxes = [found.box for found in detections if found.score >= settings.veto_score]
+        veto(probability, size, boxes, surface, settings.veto_margin_m)
+        zones = find_zones(probability >= SAFE_FROM, size, surface, settings.count)
+        return Safety(band, probability, tuple(zone for zone, _ in zones))
+
+    def maps(self, frame: Frame, band: Band) -> Maps:
+        size = working_size(frame.width, frame.height, self._model.multiple)
+        spare = min(frame.width // size[0], frame.height // size[1])
+        # Drawing costs by the pixel; a large photograph keeps enough to average out its detail.
+        step = max(1, min(spare, 2), spare // 3)
+        return self._model(picture(frame.read(step=step), band, size))
+
+
+def as_probability(logits: Image) -> Image:
+    return np.rint(127.5 * (1 + np.tanh(logits / 2))).astype(np.uint8)
+
+
+def surface_of(maps: Maps, camera: Camera, height_m: float | None, down: Floats | None) -> Surface:
+    picture_px = 16 * maps.log_depth.size
+    focal_px = math.sqrt(camera.fx * camera.fy * picture_px / (camera.width * camera.height))
+    measured_m = height_m if height_m is not None and height_m > 0 else None
+    return Surface(camera, metric_depth_m(maps.log_depth, focal_px), maps.normals, measured_m, down)
+
+
+def safe_mask(probability: Image, width: int, height: int) -> Image:
+    """A map at its frame's size, as landbench writes masks: 255 is safe and 0 is not."""
+    large = cv2.resize(probability, (width, height), interpolation=cv2.INTER_LINEAR)
+    return cv2.threshold(large, SAFE_FROM - 1, 255, cv2.THRESH_BINARY)[1]
