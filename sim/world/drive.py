@@ -25,13 +25,16 @@ _SETTLING_STEPS = 300  # driven before time 0, so that the suspension starts in 
 class Drive:
     step_s = STEP_S
 
-    def __init__(self, ugv: UgvSettings, seed: int, path: VehiclePath | None = None) -> None:
+    def __init__(
+        self, ugv: UgvSettings, seed: int, path: VehiclePath | Route | None = None
+    ) -> None:
         self.deck_size_m = (ugv.deck_length_m, ugv.deck_width_m)
         self.deck_height_m = ugv.deck_height_m
         self.speed_mps = speed_profile(ugv, stream(seed, "speed"))
         steps_m = (self.speed_mps[1:] + self.speed_mps[:-1]) / 2 * STEP_S
         self.distance_m = np.concatenate(([0], np.cumsum(steps_m)))
-        self.route = Route.plan(ugv, seed, float(self.distance_m[-1]), path)
+        length_m = float(self.distance_m[-1])
+        self.route = path if isinstance(path, Route) else Route.plan(ugv, seed, length_m, path)
         north, east, heading = self.route.at(self.distance_m)
         heave, pitch, roll = self._shake(ugv, seed)
         self.table = _tabulate(north, east, -ugv.deck_height_m - heave, roll, pitch, heading)

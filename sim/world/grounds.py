@@ -61,8 +61,8 @@ def paving(dice: Random) -> Ground:
 
 
 def tarmac(dice: Random, cover: str, yaw: float = 0.0) -> Ground:
-    grey, blue = dice.uniform(0.08, 0.26), dice.uniform(0.95, 1.15)
-    material = dice.choice(("asphalt", "old_asphalt"))
+    grey, blue = dice.uniform(0.08, 0.22 if cover == "road" else 0.28), dice.uniform(0.95, 1.15)
+    material = dice.choice(("road", "old_road")) if cover == "road" else "asphalt"
     return Ground(cover, material, weathered(dice, (grey, grey, grey * blue)), yaw)
 
 

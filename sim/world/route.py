@@ -87,6 +87,15 @@ class Route:
         north, east = (axis - np.interp(0, distance, axis) for axis in (north, east))
         return cls(distance, north, east, heading, lap_m)
 
+    def stored(self) -> Floats:
+        """As one array, from which `restored` makes it again without the path's file or code."""
+        laps = np.full_like(self.distance_m, self.lap_m or 0)
+        return np.array([self.distance_m, self.north_m, self.east_m, self.heading_rad, laps])
+
+    @classmethod
+    def restored(cls, stored: Floats) -> "Route":
+        return cls(stored[0], stored[1], stored[2], stored[3], float(stored[4, 0]) or None)
+
     def at(self, distance_m: Floats) -> tuple[Floats, Floats, Floats]:
         """North, east and heading. Between samples the line curves, so velocity has no steps."""
         north, east, heading = (

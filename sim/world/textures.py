@@ -137,7 +137,9 @@ def earth(colour: Colour, stones: float, weeds: float) -> Painter:
     return paint
 
 
-def asphalt(age: float) -> Painter:
+def asphalt(age: float, traffic: float = 0.0) -> Painter:
+    """`traffic` wears wheel tracks down the picture."""
+
     def paint(canvas: Canvas) -> tuple[Field, Field]:
         grit, stains = canvas.noise(0.012, 0.08), canvas.noise(0.15, 8)
         streaks, cracks = canvas.noise(0.2, 2, stretch=10), canvas.cracks(2.5, 0.025)
@@ -145,7 +147,15 @@ def asphalt(age: float) -> Painter:
         oil = above(canvas.noise(0.15, 0.8), 2.6, 0.6)
         darkness = 0.13 * grit + 0.06 * stains + 0.04 * streaks + 0.3 * oil
         darkness += age * (0.7 * cracks + 0.25 * repairs + 0.04 * stains)
-        heat = 0.5 * grit + 0.7 * stains + 0.3 * streaks + age * (repairs - 2.5 * cracks)
+        tracks = traffic * (canvas.rows(1.6, 0.04) + 0.5 * streaks)
+        darkness += 0.1 * tracks
+        heat = (
+            0.7 * tracks
+            + 0.5 * grit
+            + 0.7 * stains
+            + 0.3 * streaks
+            + age * (repairs - 2.5 * cracks)
+        )
         return shade(NEUTRAL, -darkness), heat
 
     return paint

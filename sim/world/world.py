@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Mask
-from ...core.errors import InputError
 from ...core.percepts import Label
 from ...core.truth import BodyState, Site
 from ..scene import PLATFORM_ID, Mesh, Mover
@@ -62,8 +61,6 @@ class World:
     def __init__(
         self, settings: WorldSettings, ugv: UgvSettings, pad: PadSettings, drive: Drive, seed: int
     ) -> None:
-        if pad.present and pad.size_m > min(drive.deck_size_m):
-            raise InputError(f"pad.size_m: a {pad.size_m:g} m pad does not fit on the deck")
         self._settings, self._drive, self._seed = settings, drive, seed
         self._land = Land(settings.kind, seed)
         self._tiles: dict[tuple[int, int], Tile] = {}
@@ -268,7 +265,6 @@ def _mover(row: list[float], time_s: float) -> Mover:
         mesh = models.person(variant, round(math.sin(2 * math.pi * strides)))
     else:
         mesh = models.moving_car(variant)
-    state = np.array(
-        ((row[fp.NORTH], row[fp.EAST], 0), (speed * cos, speed * sin, 0), (cos, -sin, 0), (sin, cos, 0), (0, 0, 1))
-    )  # fmt: skip
+    place, velocity = (row[fp.NORTH], row[fp.EAST], 0), (speed * cos, speed * sin, 0)
+    state = np.array((place, velocity, (cos, -sin, 0), (sin, cos, 0), (0, 0, 1)), float)
     return Mover(mesh, BodyState(state[0], state[2:], state[1], _NOT_TURNING), int(row[fp.OBJECT]))
