@@ -32,7 +32,7 @@ class Diversion:
         self._map = GroundMap(now.position_m)
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
-        self._wander_mps = limited(now.velocity_mps[:2] + (0.1, 0.0), 0.1) * 20
+        self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
         self._views = 0
         self._stale = False
 

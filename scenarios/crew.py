@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..core.interfaces import Controller, Onboard
+from ..core.interfaces import Controller, Onboard, Perception
 from ..core.pad import Pad
 from ..core.percepts import Percept
 from ..core.settings import Plugin
@@ -24,6 +24,8 @@ class Eyes:
     look: Callable[[int, Truth, Telemetry], Percept]
     plugin: Plugin | None = None
     """The user's perception or detector, whose `compute_s` applies."""
+    busy_s: Callable[[], float] = float
+    """The simulated time that the last look took."""
     stage_seconds: dict[str, float] = field(default_factory=dict)
     """Filled in by the shipped pipeline as it runs."""
 
@@ -34,24 +36,23 @@ def onboard_of(settings: TrialSettings) -> Onboard:
 
 
 def build_eyes(stage: Stage, onboard: Onboard) -> Eyes:
+    def through(perception: Perception) -> Callable[[int, Truth, Telemetry], Percept]:
+        return lambda frame, truth, telemetry: perception.perceive(
+            stage.renderer.capture(frame, truth.time_s, truth.aircraft), telemetry
+        )
+
     settings = stage.settings.perception
     if isinstance(settings, Plugin):
-        perception, plugin, seconds = CheckedPerception(settings, onboard=onboard), settings, {}
-    elif settings.name == "oracle":
+        perception = CheckedPerception(settings, onboard=onboard)
+        return Eyes(through(perception), settings, lambda: settings.compute_s)
+    if settings.name == "oracle":
         oracle = Oracle(stage)
         return Eyes(lambda _frame, truth, _telemetry: oracle.perceive(truth))
-    else:
-        from ..perception.pipeline import Pipeline  # loads ONNX Runtime, which the others spare
+    from ..perception.pipeline import Pipeline  # loads ONNX Runtime, which the others spare
 
-        plugin = settings.detector
-        perception = Pipeline(onboard, settings, plugin and build(plugin, onboard=onboard))
-        seconds = perception.stage_seconds
-
-    def look(frame: int, truth: Truth, telemetry: Telemetry) -> Percept:
-        capture = stage.renderer.capture(frame, truth.time_s, truth.aircraft)
-        return perception.perceive(capture, telemetry)
-
-    return Eyes(look, plugin, seconds)
+    plugin = settings.detector
+    pipeline = Pipeline(onboard, settings, plugin and build(plugin, onboard=onboard))
+    return Eyes(through(pipeline), plugin, lambda: pipeline.busy_s, pipeline.stage_seconds)
 
 
 def build_controller(settings: TrialSettings, onboard: Onboard) -> Controller:

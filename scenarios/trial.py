@@ -101,7 +101,9 @@ class Trial:
             with self._timed("setup"):
                 self._assemble(resources, seed, aircraft, controller, perceive)
             # The controller runs when a frame's result is ready, so the latency is exact.
-            self._run_until(self._delay_ticks % CONTROL_TICKS)
+            self._run_until(
+                (self._latency_ticks + self._compute_ticks["perception"]) % CONTROL_TICKS
+            )
             self._resources = resources.pop_all()
 
     def _assemble(
@@ -134,7 +136,7 @@ class Trial:
             part: _ticks(plugin.compute_s) if plugin else 0
             for part, plugin in self._plugins.items()
         }
-        self._delay_ticks = _ticks(settings.sensors.latency_s) + self._compute_ticks["perception"]
+        self._latency_ticks = _ticks(settings.sensors.latency_s)
         self._advance(0, b"")
 
     def __enter__(self) -> Self:
@@ -201,10 +203,10 @@ class Trial:
     def _take_frame(self) -> None:
         percept, truth = None, self.truth
         if self._eyes and self._tick >= self._eyes_free_tick:
-            self._eyes_free_tick = self._tick + self._compute_ticks["perception"]
             with self._timed("perception"):
                 percept = self._eyes.look(self._frame, truth, self.telemetry)
-            self._percepts.append((self._tick + self._delay_ticks, percept))
+            self._eyes_free_tick = self._tick + _ticks(self._eyes.busy_s())
+            self._percepts.append((self._eyes_free_tick + self._latency_ticks, percept))
         self.percept, self.frame_truth = percept, truth
         if self._log:
             with self._timed("scoring"):
