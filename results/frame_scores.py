@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Mask
 from ..core.camera import Camera, Rig
 from ..core.geometry import angle_between
 from ..core.metrics.detection import iou
-from ..core.metrics.segmentation import confusion_matrix, false_safe, mean_iou
+from ..core.metrics.segmentation import confusion, false_safe_share, mean_iou
 from ..core.percepts import Box, Percept
 from ..core.truth import Truth
 
@@ -89,7 +89,7 @@ class FrameScorer:
         return score
 
     def score_zones(self, called_safe: Mask, truly_safe: Mask) -> None:
-        self.zone_confusion += confusion_matrix(truly_safe, called_safe)
+        self.zone_confusion += confusion(truly_safe, called_safe)
 
     def totals(self) -> dict[str, float | None]:
         """The perception columns of trials.csv."""
@@ -113,5 +113,5 @@ class FrameScorer:
             "detection_precision": hits / claims if claims else None,
             "detection_recall": hits / len(shown) if shown else None,
             "slz_miou": mean_iou(self.zone_confusion) if assessed else None,
-            "slz_false_safe": false_safe(self.zone_confusion) if assessed else None,
+            "slz_false_safe": false_safe_share(self.zone_confusion) if assessed else None,
         }
