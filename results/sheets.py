@@ -1,0 +1,52 @@
+"""CSV that a spreadsheet opens safely. What was not measured is empty."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def rows_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def columns_csv(columns: Mapping[str, Sequence[Any]]) -> str:
+    """Long columns of numbers, to nine digits. One format call a row is what makes this quick."""
+    formats, cells = [], []
+    for values in columns.values():
+        if isinstance(next((value for value in values if value is not None), None), str):
+            quoted = {text: _quoted(text) for text in set(values)}
+            formats.append("%s")
+            cells.append([quoted[text] for text in values])
+        else:
+            formats.append("%.9g")
+            cells.append(np.asarray(values, dtype=float).tolist())
+    line = ",".join(formats) + "\n"
+    body = "".join([line % row for row in zip(*cells, strict=True)])
+    return rows_csv(list(columns), []) + _without_nan(body)
+
+
+def _without_nan(body: str) -> str:
+    for before in (",", ",", "\n"):  # twice, since neighbours share a comma
+        body = body.replace(f"{before}nan,", f"{before},")
+    return body.replace(",nan\n", ",\n")
+
+
+def _quoted(text: str | None) -> str:
+    return rows_csv([text], []).removesuffix("\n") if text else ""
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    if isinstance(value, str) and _FORMULA.match(value):
+        return f"'{value}"
+    return None if value != value else value
