@@ -1,0 +1,60 @@
+"""pydantic's errors as one line that names the key, the cause and the file."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from .config_files import Layer
+
+
+def complaint(
+    error: ValidationError, tree: dict[str, Any], known_keys: list[str], layers: Sequence[Layer]
+) -> str:
+    problem = max(error.errors(), key=lambda problem: len(_path(problem, tree)))
+    path = _path(problem, tree)
+    key = ".".join(map(str, path))
+    if problem["type"] == "extra_forbidden":
+        key, cause = _unknown(key, problem["input"], known_keys)
+    elif problem["type"] == "missing":
+        cause = "is needed"
+    elif problem["type"] == "value_error":
+        cause = problem["msg"].removeprefix("Value error, ")
+    elif problem["type"] == "model_type":
+        cause = f"should hold settings, not {problem['input']!r:.80}"
+    else:
+        cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.80}"
+    file = next((layer.file for layer in reversed(layers) if _holds(layer.values, path)), None)
+    return ": ".join(str(part) for part in (file, key, " ".join(cause.split())) if part)
+
+
+def _path(problem: ErrorDetails, tree: dict[str, Any]) -> list[str | int]:
+    """The problem's location, without the names of union members that pydantic puts into it."""
+    path: list[str | int] = []
+    for step in problem["loc"]:
+        if _holds(tree, [*path, step]):
+            path.append(step)
+    return [*path, problem["loc"][-1]] if problem["type"] == "missing" else path
+
+
+def _holds(node: Any, path: Sequence[str | int]) -> bool:
+    for step in path:
+        keys = node if isinstance(node, Mapping) else range(len(node) if type(node) is list else 0)
+        if step not in keys:
+            return False
+        node = node[step]
+    return True
+
+
+def _unknown(key: str, value: Any, known_keys: list[str]) -> tuple[str, str]:
+    if "." in key and key in known_keys and isinstance(value, str | int | float):
+        return key, "no such setting here; in a file, nest the parts of a dotted key"
+    while isinstance(value, Mapping) and value:
+        name, value = next(iter(value.items()))
+        key = f"{key}.{name}"
+    same_name = [known for known in known_keys if known.endswith(f".{key.rpartition('.')[2]}")]
+    alike = difflib.get_close_matches(key, known_keys, 1, cutoff=0.75) or same_name
+    hint = f"did you mean {alike[0]}?" if alike else "`landbench run --cfg job` lists them"
+    return key, f"no such setting; {hint}"

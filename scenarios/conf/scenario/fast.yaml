@@ -1,0 +1,3 @@
+# A fast vehicle.
+ugv:
+  speed_mps: 10

@@ -1,0 +1,4 @@
+# Thick fog by day.
+weather:
+  visibility_m: 30
+  light_lux: 1000

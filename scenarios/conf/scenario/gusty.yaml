@@ -1,0 +1,3 @@
+# A strong wind, with its turbulence.
+weather:
+  wind_mps: 8

@@ -1,0 +1,3 @@
+# A moonless night.
+weather:
+  light_lux: 0.01
