@@ -1,16 +1,11 @@
 """Trials on this machine, in spawned workers of one thread each."""
 
-import contextlib
 import multiprocessing
-import os
 import signal
-import sys
-import threading
 import time
-import types
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from multiprocessing.context import SpawnContext, SpawnProcess
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,26 +15,10 @@ from ..core.errors import InputError
 from ..results.store import unfinished
 from . import worker
 from .settings import TrialSettings
+from .spawn import one_thread_pool
 from .worker import Orders, Pulse, Task
 
 TICK_S = 0.1
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "OPENCV_FOR_THREADS_NUM",
-    ),
-    "1",
-)
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Pool:
@@ -123,9 +102,7 @@ class _Lane:
     def submit(self, function: Callable[..., None], *arguments: Any) -> None:
         if self._pool is None or not self._pool.active:
             self.close()
-            self._pool = ProcessPool(
-                1, initializer=worker.start, initargs=(self._orders, self.pulse), context=_Context()
-            )
+            self._pool = one_thread_pool(1, partial(worker.start, self._orders, self.pulse))
         self.pulse.at_s, self.pulse.compiling, self.pulse.time_s = 0.0, False, 0.0
         self.future = self._pool.schedule(function, arguments)
 
@@ -157,34 +134,3 @@ class _Lane:
             self._pool.stop()
             self._pool.join()
             self._pool = None
-
-
-class _Process(SpawnProcess):
-    def start(self) -> None:
-        with _workers_surroundings():
-            super().start()
-
-
-class _Context(SpawnContext):
-    Process = _Process
-
-
-_surroundings_lock = threading.Lock()
-
-
-@contextlib.contextmanager
-def _workers_surroundings() -> Iterator[None]:
-    """One thread, and no `__main__`: a spawned process would run the user's script again."""
-    with _surroundings_lock:
-        main, before = sys.modules["__main__"], {name: os.getenv(name) for name in ONE_THREAD}
-        sys.modules["__main__"] = types.ModuleType("__main__")
-        os.environ.update(ONE_THREAD)
-        try:
-            yield
-        finally:
-            sys.modules["__main__"] = main
-            for name, value in before.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value

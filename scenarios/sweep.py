@@ -21,9 +21,10 @@ from ..results.runs import Run, cell_key
 from ..results.store import RunFolder, StoredTrial
 from . import identity, manifest
 from .compose import Cell, Experiment
-from .pool import Pool, usable_cores
+from .pool import Pool
 from .preflight import needs_preflight
 from .progress import Progress
+from .spawn import usable_cores
 from .worker import Orders, Task, unwritable
 
 FLY = "landbench.scenarios.trial:fly"

@@ -4,12 +4,10 @@ import contextlib
 import faulthandler
 import hashlib
 import json
-import multiprocessing
 import os
 import pkgutil
 import signal
 import sys
-import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -76,7 +74,6 @@ def start(orders: Orders, pulse: Pulse) -> None:
     global _orders, _pulse
     _orders, _pulse = orders, pulse
     sys.path[:] = orders.search_path
-    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
 def check(settings: TrialSettings) -> None:
@@ -249,12 +246,3 @@ def _stoppable() -> Iterator[None]:
         os._exit(signal.SIGTERM)
     finally:
         signal.signal(signal.SIGTERM, between_trials)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(2)
-    os._exit(1)
