@@ -1,0 +1,77 @@
+"""Gives a detector the window and band that it needs, and checks what it returns."""
+
+import math
+
+from ..core.arrays import Image
+from ..core.camera import Band, Camera, Rig
+from ..core.errors import InputError, PluginError
+from ..core.frames import Window
+from ..core.images import to_8bit
+from ..core.interfaces import Detector
+from ..core.percepts import LABELS, Detection
+from .fusion.fuse import fuse
+from .fusion.register import Registration
+from .view import View
+
+MOST_DETECTIONS = 10_000
+
+
+class WindowDetector:
+    def __init__(self, detector: Detector, cameras: dict[Band, Camera], name: str) -> None:
+        self._detector, self._name = detector, name
+        wanted = getattr(detector, "band", None)
+        if wanted not in ("rgb", "ir", "fused"):
+            raise PluginError(f"{name}: its band must be rgb, ir or fused, not {wanted!r}")
+        if wanted != "fused" and wanted not in cameras:
+            raise InputError(f"{name} needs the {wanted} camera, which this perception lacks")
+        self.band: Band = next(iter(cameras)) if wanted == "fused" else wanted
+        """The camera whose pixels windows and boxes are in."""
+        self.whole_frames = bool(getattr(detector, "whole_frames", False))
+        self.calls = 0
+        fusing = wanted == "fused" and len(cameras) == 2
+        self._registration = Registration(Rig(cameras["rgb"], cameras["ir"])) if fusing else None
+
+    def detect(self, view: View, window: Window, step: int, range_m: float) -> list[Detection]:
+        """Nothing is found by a frozen camera."""
+        image = self._image(view, window, step, range_m)
+        if image is None:
+            return []
+        self.calls += 1
+        try:
+            returned = list(self._detector.detect(image))
+        except Exception as error:
+            raise PluginError(f"{self._name} failed: {type(error).__name__}: {error}") from error
+        if len(returned) > MOST_DETECTIONS:
+            raise PluginError(f"{self._name} returned over {MOST_DETECTIONS} detections")
+        # A stepped sample stands for the pixel at its own corner, not for the whole step.
+        left, top = window.x0 - (step - 1) / 2, window.y0 - (step - 1) / 2
+        detections = []
+        for found in map(self._checked, returned):
+            x0, y0, x1, y1 = (edge * step for edge in found.box)
+            box = left + x0, top + y0, left + x1, top + y1
+            detections.append(Detection(found.label, found.score, box))
+        return detections
+
+    def _image(self, view: View, window: Window, step: int, range_m: float) -> Image | None:
+        frame = view.frame(self.band)
+        image = frame.read(window, step) if frame else None
+        if self._registration and (ir := view.frame("ir")):
+            thermal = self._registration.thermal_on_visible(ir, window, range_m, step)
+            return to_8bit(thermal) if image is None else fuse(image, thermal)
+        return None if image is None else to_8bit(image)
+
+    def _checked(self, found: Detection) -> Detection:
+        try:
+            label, score = found.label, float(found.score)
+            x0, y0, x1, y1 = map(float, found.box)
+        except (AttributeError, TypeError, ValueError) as error:
+            raise PluginError(
+                f"{self._name} returned {found!r:.100}, not a Detection(label, score, box of 4)"
+            ) from error
+        sound = math.isfinite(x0 + y0 + x1 + y1) and x0 <= x1 and y0 <= y1 and 0 <= score <= 1
+        if not (sound and isinstance(label, str) and label in LABELS):
+            raise PluginError(
+                f"{self._name} returned {found!r:.150}: the label must be one of "
+                f"{', '.join(LABELS)}, the score 0 to 1, and the box a finite x0, y0, x1, y1"
+            )
+        return Detection(label, score, (x0, y0, x1, y1))
