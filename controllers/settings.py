@@ -30,3 +30,7 @@ class ControllerSettings(Settings):
     """Divert at this time, unless about to land."""
     port: int = Field(14540, ge=1024, le=65535)
     """External only: the UDP port on loopback at which the program listens."""
+    own_port: int = Field(14580, ge=1024, le=65535)
+    """External only: the port on loopback at which the aircraft listens."""
+    wait_s: float = Field(60.0, gt=0, le=86_400)
+    """External only: how much wall time to wait for the program's first message."""

@@ -17,6 +17,7 @@ from .vectors import STEP_S
 mujoco: Any = mujoco_module
 
 FOOT_RADIUS_M = 0.01
+DECK_INERTIA = 1e6  # in kg, and in kg m2 about every axis
 # The order of the model's contact sensors.
 CONTACTS = (("deck", True), ("ground", True), ("deck", False), ("ground", False))
 # Kernels call this by name with the addresses of a model and its data, so they can be cached.
@@ -61,7 +62,7 @@ def build_model(aircraft: AircraftSettings, deck_m: Triple) -> Any:
         </body>
         <body name="deck" gravcomp="1">
           <freejoint/>
-          <inertial pos="0 0 0" mass="1e6" diaginertia="1e6 1e6 1e6"/>
+          <inertial pos="0 0 0" mass="{DECK_INERTIA}" diaginertia="{f"{DECK_INERTIA} " * 3}"/>
           <geom type="box" size="{length / 2} {width / 2} {height / 2}" pos="0 0 {height / 2}"
                 contype="0" conaffinity="1"/>
         </body>

@@ -8,7 +8,7 @@ from ...core.jit import kernel
 from ...core.settings import Triple
 from ..world.drive import interpolate_deck
 from .airframe import ROTORS
-from .bodies import mj_step
+from .bodies import DECK_INERTIA, mj_step
 from .rotors import PROPULSION, spin, wrench
 from .sensors import SENSORS, sense_motion, sense_place
 from .vectors import (
@@ -49,6 +49,7 @@ PLANT = layout(
     rates_radps=VECTOR,  # in body axes
     has_deck="?",
     deck=("f8", 13),  # a row of the drive's table
+    next_deck=("f8", 13),
     deck_step_s=SCALAR,
     deck_half_m=("f8", 2),
     ground_point_m=VECTOR,
@@ -72,9 +73,11 @@ def step_plant(plant: Record, arrays: Arrays) -> None:
     spin(plant.propulsion)
     airspeed = rotate(inverse(attitude), add(velocity, get(plant.wind.velocity_mps, 0), -1.0))
     force, torque = wrench(plant.propulsion, airspeed, _distance_to_surface(plant, DOWN))
+    interpolate_deck(arrays[0], plant.deck_step_s, (plant.step + 1) * STEP_S, plant.next_deck)
     _step_bodies(plant, arrays, rotate(attitude, force), torque)
     plant.step += 1
-    interpolate_deck(arrays[0], plant.deck_step_s, plant.step * STEP_S, plant.deck)
+    for column in range(13):
+        plant.deck[column] = plant.next_deck[column]
     _sense(plant, scale(add(get(plant.velocity_mps, 0), velocity, -1.0), 1 / STEP_S))
 
 
@@ -116,6 +119,11 @@ def _step_bodies(plant: Record, arrays: Arrays, force: Triple, torque: Triple) -
     put(qvel, 9, rotate(inverse(deck_attitude), get(plant.deck, 10)))
     put(applied, 0, force)
     put(applied, 3, torque)
+    # Pushed as it really accelerates; or else the feet creep by a centimetre for each m/s gained.
+    gained = add(get(plant.next_deck, 7), get(plant.deck, 7), -1.0)
+    spun = rotate(inverse(deck_attitude), add(get(plant.next_deck, 10), get(plant.deck, 10), -1.0))
+    put(applied, 6, scale(gained, DECK_INERTIA / STEP_S))
+    put(applied, 9, scale(spun, DECK_INERTIA / STEP_S))
     mj_step(plant.model, plant.data)
     for contact in range(4):
         if contacts[contact] > 0 and not plant.touching[contact]:

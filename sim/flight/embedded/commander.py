@@ -45,7 +45,7 @@ class Commander:
 
     def set_mode(self, mode: Mode) -> None:
         if reason := self._obstacle_to(mode):
-            raise Refused(f"{mode.name.capitalize()} denied: {reason}")
+            raise Refused(f"{mode.name.capitalize().replace('_', ' ')} denied: {reason}")
         self._wanted = mode
         self._enter(mode)
 
