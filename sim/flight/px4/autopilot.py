@@ -148,8 +148,8 @@ class Px4Autopilot:
             0, 1, 1, IGNORE_BODY_RATES, attitude.tolist(), 0, 0, 0, thrust
         )
         self._send(self._held_setpoint)
-        self._pass_pilots_interval()
         self._match_one_stream()
+        self._pass_pilots_interval()
 
     def _pass_pilots_interval(self) -> None:
         for _ in range(PILOT_STEPS):
@@ -166,7 +166,8 @@ class Px4Autopilot:
                 return
 
     def _command(self, command: int, first: float, second: float = 0) -> None:
-        self._send(mavlink.MAVLink_command_long_message(1, 1, command, 0, first, second, *[0] * 5))
+        message = mavlink.MAVLink_command_long_message(1, 1, command, 0, first, second, *[0] * 5)
+        self._link.send(self._codec.encode(message), wait=False)
 
     def _send(self, message: Any) -> None:
         self._link.send(self._codec.encode(message))

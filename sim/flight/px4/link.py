@@ -14,7 +14,8 @@ PX4_OFFBOARD_PORT = 14580
 # PX4 can skip a reply as it changes mode, and then waits for more time to pass.
 SKIPPED_REPLY_S = 1.0
 BOOT_STEP_S = 0.004  # its start-up script runs on wall time, and needs simulated time to pass
-BARRIER_TAG = 0x6C616E64 << 24
+READING_S = 0.25
+PING_TAG = 0x6C616E64
 MAVLINK_2_START = 0xFD
 
 
@@ -39,8 +40,9 @@ class Px4Link:
         """`lifeline` becomes readable if PX4 dies."""
         self._offboard, self._lifeline, self._timeout_s = offboard, lifeline, timeout_s
         self._px4_address = ("127.0.0.1", px4_port)
-        self._simulator_codec, self._barrier_codec = Codec(1, 51), Codec(1, 192)
+        self._simulator_codec, self._ping_codec = Codec(1, 51), Codec(1, 192)
         self._received: list[tuple[int, bytes]] = []
+        self._pings = self._pings_answered = 0
         self._silent_s = 0.0
         self.actuators: Any = None
         """The last HIL_ACTUATOR_CONTROLS; None while PX4 boots."""
@@ -69,17 +71,22 @@ class Px4Link:
             raise Px4Error("PX4 died") from None
         self._drain()
 
-    def send(self, commands: bytes) -> None:
+    def send(self, commands: bytes, wait: bool = True) -> None:
         """Return when PX4 has read `commands`, so that a busy machine does not delay them.
 
         It reads them on wall time, in order, so the reply to a TIMESYNC after them is the proof.
+        A change of stream rate holds its reader until simulated time passes, so the wait is short.
         """
         self._offboard.sendto(commands, self._px4_address)
-        ping = self._barrier_codec.encode(mavlink.MAVLink_timesync_message(0, BARRIER_TAG))
-        self._offboard.sendto(ping, self._px4_address)
-        while not self._drain():
-            if not self._wait(self._offboard, SKIPPED_REPLY_S, "does not read its offboard link"):
-                self._offboard.sendto(ping, self._px4_address)
+        if not wait:
+            return
+        self._pings += 1
+        ping = mavlink.MAVLink_timesync_message(0, PING_TAG << 32 | self._pings)
+        self._offboard.sendto(self._ping_codec.encode(ping), self._px4_address)
+        while self._pings_answered < self._pings:
+            if not self._wait(self._offboard, READING_S, "stopped answering"):
+                break
+            self._drain()
 
     def receive(self) -> list[tuple[int, bytes]]:
         """Message ids and bytes of the telemetry since the last call."""
@@ -89,19 +96,16 @@ class Px4Link:
     def close(self) -> None:
         self._simulator.close()
 
-    def _drain(self) -> bool:
-        """Whether the reply to `send`'s TIMESYNC came."""
-        replied = False
+    def _drain(self) -> None:
         with suppress(BlockingIOError):
             while True:
                 for message_id, packet in packets(self._offboard.recv(65536)):
-                    if message_id == mavlink.MAVLINK_MSG_ID_TIMESYNC and any(
-                        reply.ts1 == BARRIER_TAG for reply in self._barrier_codec.decode(packet)
-                    ):
-                        replied = True
-                    else:
-                        self._received.append((message_id, packet))
-        return replied
+                    if message_id == mavlink.MAVLINK_MSG_ID_TIMESYNC:
+                        (reply,) = self._ping_codec.decode(packet)
+                        if reply.ts1 >> 32 == PING_TAG:
+                            self._pings_answered = reply.ts1 % 2**32
+                            continue
+                    self._received.append((message_id, packet))
 
     def _wait(self, source: socket.socket, patience_s: float, silence: str) -> bool:
         """Whether `source` became readable. Only time spent waiting here counts towards a hang."""
