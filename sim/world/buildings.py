@@ -105,9 +105,9 @@ def _flat_roof(site: Plot, thing: Thing, walls_m: float, style: Style) -> None:
             thing.add(BOX, size, "sheets", plant, (*spot, walls_m))
 
 
-def homes(plot: Plot) -> None:
+def homes(plot: Plot, count: int = 0) -> None:
     """A row of homes, fronting the plot's least x."""
-    count = max(round(2 * plot.half_y / plot.dice.uniform(15, 22)), 1)
+    count = count or max(round(2 * plot.half_y / plot.dice.uniform(15, 22)), 1)
     half_y = plot.half_y / count
     for i in range(count):
         _home(plot.within(0, (2 * i + 1) * half_y - plot.half_y, plot.half_x, half_y))

@@ -70,7 +70,7 @@ class Drive:
 
 
 def speed_profile(ugv: UgvSettings, chance: np.random.Generator) -> Floats:
-    times = np.arange(round(DURATION_S / STEP_S) + 1) * STEP_S
+    times = np.linspace(0, DURATION_S, round(DURATION_S / STEP_S) + 1)
     if ugv.stop_and_go:
         return _stop_and_go(ugv, times, chance)
     coarse = times[::10]

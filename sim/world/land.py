@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -39,11 +40,15 @@ DISTRICTS = {
         uses.offices: 6, uses.car_park: 3, uses.square: 2, uses.park: 2, uses.court: 1, homes: 2,
     }),
 }  # fmt: skip
-# Each block of a village has two quarters of homes, one open and one that is mostly unsafe, so
-# that the share of safe ground is much the same wherever the aircraft is.
-_VILLAGE_STREET_SHARE = 0.75
-_VILLAGE_OPEN = (uses.park, uses.park, uses.pasture, uses.field, uses.square, uses.court)
-_VILLAGE_FULL = (uses.wood, uses.orchard, uses.pond, uses.farmyard, uses.car_park, uses.hill, homes)
+_VILLAGE_STREET_SHARE = 0.7
+# A village block is two quarters of homes and one of these pairs. Each pair holds about as much
+# safe ground as any other, so that a seed cannot make an emergency landing much easier.
+_VILLAGE_PAIRS = (
+    (uses.park, uses.hill), (uses.park, uses.car_park), (uses.park, uses.pond),
+    (uses.park, uses.square), (uses.pasture, uses.pond), (uses.pasture, uses.hill),
+    (uses.field, uses.orchard), (uses.field, uses.farmyard), (uses.court, uses.farmyard),
+    (uses.court, uses.orchard), (uses.field, uses.pond),
+)  # fmt: skip
 
 
 def dice_for(seed: int, source: str, *keys: int) -> Random:
@@ -95,7 +100,11 @@ class Land:
     def _divide(self, block: Plot) -> list[tuple[Plot, Use]]:
         dice = block.dice
         if self._village:
-            chosen = [homes, homes, dice.choice(_VILLAGE_OPEN), dice.choice(_VILLAGE_FULL)]
+            chosen = [
+                partial(homes, count=1),
+                partial(homes, count=2),
+                *dice.choice(_VILLAGE_PAIRS),
+            ]
             dice.shuffle(chosen)
             quarters = [plot for row in _rows(block) for plot in _halves(row, 0.06)]
             return list(zip(quarters, chosen, strict=True))

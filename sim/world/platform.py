@@ -31,7 +31,7 @@ _LANES_M, _WITHIN_M, _DRIFT_M, _APART_M = (-10.0, -5.5, 5.5, 10.0), 11.9, 3.0, 6
 
 def _patterned(name: str, bright: NDArray[np.uint8], warmth_k: float) -> Material:
     albedos = DARK_ALBEDO + (BRIGHT_ALBEDO - DARK_ALBEDO) * np.arange(256) / 255
-    colour = np.repeat(stored(albedos)[bright][..., None], 3, axis=2)
+    colour = np.repeat(stored(albedos)[:, None], 3, axis=1).take(bright, axis=0)
     paint = SURFACES["paint"].thermal
     day_k, night_k = sum(paint.day_k) / 2, sum(paint.night_k) / 2
     return Material(
@@ -39,13 +39,23 @@ def _patterned(name: str, bright: NDArray[np.uint8], warmth_k: float) -> Materia
     )
 
 
-@lru_cache(maxsize=4)
 def pad_material(pad: PadSettings) -> Material:
     warmth_k = pad.thermal_contrast_k if pad.kind == "heated" else 0.0
-    material = _patterned(f"{pad.kind} pad", Pad.of(pad).pattern(_PAD_PIXELS), warmth_k)
-    if pad.kind == "passive":
-        return replace(material, emissivity=(MIRROR_EMISSIVITY, material.emissivity[1]))
-    return replace(material, glow_lux=pad.glow_lux if pad.kind == "lit" else 0.0)
+    glow_lux = pad.glow_lux if pad.kind == "lit" else 0.0
+    return _pad_material(Pad.of(pad), warmth_k, glow_lux, pad.kind == "passive")
+
+
+@lru_cache(maxsize=8)
+def _pad_material(pad: Pad, warmth_k: float, glow_lux: float, mirrored: bool) -> Material:
+    printed = _printed_pad(pad)
+    dark, bright = printed.emissivity
+    emissivity = (MIRROR_EMISSIVITY if mirrored else dark, bright)
+    return replace(printed, emissivity=emissivity, powered_k=(0.0, warmth_k), glow_lux=glow_lux)
+
+
+@lru_cache(maxsize=2)
+def _printed_pad(pad: Pad) -> Material:
+    return _patterned("pad", pad.pattern(_PAD_PIXELS), 0.0)
 
 
 @cache

@@ -43,7 +43,8 @@ class Relief:
 
 
 def node_places(corner_m: tuple[float, float], cell_m: tuple[float, float]) -> Floats:
-    return np.indices((CELLS + 1, CELLS + 1)).reshape(2, -1).T * np.array(cell_m) + corner_m
+    nodes = np.indices((CELLS + 1, CELLS + 1), np.float64).reshape(2, -1).T
+    return nodes * np.array(cell_m) + np.array(corner_m)
 
 
 @cache

@@ -112,7 +112,7 @@ def _smooth(values: Floats, sigma_m: float) -> Floats:
     reach = round(4 * sigma_m / SPACING_M)
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) * SPACING_M / sigma_m) ** 2)
     padded = np.pad(values, reach, "reflect", reflect_type="odd")
-    return np.convolve(padded, weights / weights.sum(), "valid")
+    return np.convolve(padded, weights / weights.sum(), "valid").astype(float)
 
 
 def _sample(path: VehiclePath, length_m: float) -> Floats:

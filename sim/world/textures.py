@@ -170,7 +170,7 @@ def masonry(
         joints, blocks = canvas.blocks(width_m, height_m, joint_m, stagger)
         grit, stains = canvas.noise(0.015, 0.1), canvas.noise(0.2, 6)
         colour = shade(NEUTRAL, variety * blocks + 0.06 * grit - 0.08 * stains - 0.7 * joints)
-        colour = mix(colour, colour * np.float32([0.75, 0.8, 0.6]), above(stains, 1.3, 0.8))
+        colour = mix(colour, colour * np.array([0.75, 0.8, 0.6]), above(stains, 1.3, 0.8))
         return colour, 0.4 * blocks + 0.6 * stains + 0.35 * grit - 1.5 * joints
 
     return paint

@@ -16,6 +16,7 @@ from .relief import CELLS, DEEPEST_M, HIGHEST_M, WATER_LEVEL_M, Relief, node_pla
 def field(plot: Plot) -> None:
     plot.lay(grounds.farmland(plot.dice))
     _field_edge(plot)
+    props.strollers(plot, 0.4)
 
 
 def pasture(plot: Plot) -> None:
@@ -29,7 +30,7 @@ def pasture(plot: Plot) -> None:
         if spot := plot.find_room(1, 1):
             size = (0.7, 0.7, 1.2)
             plot.stand("clutter", *spot, size, rounded=True).add(DRUM, size, "stone", straw)
-    props.strollers(plot, 0.7)
+    props.strollers(plot, 1.5)
 
 
 def _field_edge(plot: Plot) -> None:
@@ -137,7 +138,7 @@ def park(plot: Plot) -> None:
     _blots(plot, grounds.bare(dice), 0.7)
     props.plant(plot, plot.area_m2 / 260, plot.area_m2 / 220)
     props.clutter(plot, plot.area_m2 / 500)
-    props.strollers(plot, 3)
+    props.strollers(plot, 4)
 
 
 def square(plot: Plot) -> None:
@@ -186,7 +187,7 @@ def court(plot: Plot) -> None:
     for side in (-1, 1):
         plot.within(0, side * half_y, half_x, 0.05).lay(WHITE_LINE, 4)
     props.boundary(plot, plot.half_y - 0.2, -plot.half_x, plot.half_x, "fence")
-    props.strollers(plot, 4)
+    props.strollers(plot, 3)
 
 
 def _premises(plot: Plot, yard: Ground, roofings: tuple[str, ...], walls_m: float) -> None:
