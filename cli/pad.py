@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
+from .run import add_settings_arguments
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .pdf or .png")
     parser.add_argument("--pixels", type=int, default=3000, help="a PNG's side (default 3000)")
-    parser.add_argument("--config-dir", type=Path, help="a folder of your own scenario files")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="such as pad.size_m=1")
+    add_settings_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -9,15 +9,18 @@ from ..core.frames import Window
 from ..core.images import to_8bit
 from ..core.interfaces import Detector
 from ..core.percepts import LABELS, Detection
-from .fusion.fuse import fuse
+from .fusion.methods import fusion_method
 from .fusion.register import Registration
+from .fusion.settings import FusionSettings
 from .view import View
 
 MOST_DETECTIONS = 10_000
 
 
 class WindowDetector:
-    def __init__(self, detector: Detector, cameras: dict[Band, Camera], name: str) -> None:
+    def __init__(
+        self, detector: Detector, cameras: dict[Band, Camera], fusion: FusionSettings, name: str
+    ) -> None:
         self._detector, self._name = detector, name
         wanted = getattr(detector, "band", None)
         if wanted not in ("rgb", "ir", "fused"):
@@ -28,6 +31,7 @@ class WindowDetector:
         """The camera whose pixels windows and boxes are in."""
         self.whole_frames = bool(getattr(detector, "whole_frames", False))
         self.calls = 0
+        self._fuse = fusion_method(fusion)
         fusing = wanted == "fused" and len(cameras) == 2
         self._registration = Registration(Rig(cameras["rgb"], cameras["ir"])) if fusing else None
 
@@ -57,7 +61,7 @@ class WindowDetector:
         image = frame.read(window, step) if frame else None
         if self._registration and (ir := view.frame("ir")):
             thermal = self._registration.thermal_on_visible(ir, window, range_m, step)
-            return to_8bit(thermal) if image is None else fuse(image, thermal)
+            return to_8bit(thermal) if image is None else self._fuse(image, thermal)
         return None if image is None else to_8bit(image)
 
     def _checked(self, found: Detection) -> Detection:

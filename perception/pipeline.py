@@ -55,6 +55,7 @@ class Pipeline:
         self._detector = WindowDetector(
             load_detector(settings.detection) if detector is None else detector,
             self._cameras,
+            settings.fusion,
             f"the detector {name}",
         )
         self._box_camera = self._cameras[self._detector.band]

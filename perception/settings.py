@@ -6,12 +6,15 @@ from pydantic import Field
 
 from ..core.settings import Plugin, Settings
 from .detection.settings import DetectorSettings
+from .fusion.settings import FusionSettings
 from .zones.settings import ZoneSettings
 
 
 class PerceptionSettings(Settings):
     name: Literal["full", "rgb", "ir", "oracle"] = "full"
     """Both bands, the same pipeline on one band, or the truth."""
+    fusion: FusionSettings = FusionSettings()
+    """How the two bands become the detector's picture."""
     detection: DetectorSettings = DetectorSettings()
     """The shipped detector or a user's ONNX file, and the score that a platform needs."""
     detector: Plugin | None = None

@@ -26,7 +26,11 @@ class Studio:
         to_pad = [[0, -texel_m, edge_m], [texel_m, 0, -edge_m], [0, 0, 1]]
         to_image = camera.matrix @ camera.rotation.T @ np.c_[rotation[:, :2], position_m]
         doubled = [[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]] @ to_image @ to_pad
-        fine = cv2.warpPerspective(_pattern(pad, texels), doubled, (1280, 960), borderValue=around)
+        fine = (
+            np.full((960, 1280), np.float32(around)) if np.isscalar(around) else cv2.pyrUp(around)
+        )
+        over = {"dst": fine, "borderMode": cv2.BORDER_TRANSPARENT}
+        cv2.warpPerspective(_pattern(pad, texels), doubled, (1280, 960), **over)
         return cv2.GaussianBlur(
             cv2.resize(fine, (640, 480), interpolation=cv2.INTER_AREA), (0, 0), 0.6
         )
