@@ -59,9 +59,9 @@ def _turn(degrees: Triple) -> Floats:
 
 
 def _read_lens(path: str) -> Camera:
-    from ...core.calibration import read_calibration
+    from ...core.calibration import read_camera
 
-    lens = next(iter(read_calibration(Path(path)).cameras.values()))
+    lens = read_camera(Path(path))
     if max(lens.width, lens.height) > MAX_SIDE_PX:
         raise InputError(f"{path}: a simulated camera has at most {MAX_SIDE_PX} pixels a side")
     return lens

@@ -1,0 +1,180 @@
+"""Which triangle each sample of each pixel sees.
+
+Edges are planes through the camera's centre, tested against rays. So nothing is clipped, and a
+pixel's answer does not depend on which other pixels are drawn.
+"""
+
+import math
+
+import numpy as np
+
+from .atmosphere import Light
+from .lanes import (
+    LANES,
+    Record,
+    Table,
+    at_most,
+    load,
+    lowest_bit,
+    on_plane,
+    shader,
+    spread,
+    store,
+    where,
+    which,
+)
+from .lens import Bounds
+from .meshes import Tables
+from .sensors import Blur
+from .shading import describe_facet
+from .vectors import Vector, cross, dot, length, moved, put, row, scaled
+from .view import (
+    FIRST_OBJECT,
+    POSE,
+    SPIN,
+    WHOLE,
+    Sides,
+    View,
+    outside,
+    placed,
+    sides_of,
+    velocity_at,
+)
+from .workspace import SAMPLES, Workspace
+
+ROUNDING = 1e-4  # in ray units: culling errs on the side of drawing
+# A rotated grid of unit variance, and each sample's place in the exposure.
+_SAMPLE_X = tuple(step / math.sqrt(5) for step in (-3, -1, 1, 3))
+_SAMPLE_Y = tuple(step / math.sqrt(5) for step in (1, -3, 3, -1))
+_SAMPLE_TIME = (-0.125, 0.375, 0.125, -0.375)
+_MEAN_SQUARED_TIME = 5 / 64
+
+Corners = tuple[Vector, Vector, Vector]
+
+
+@shader
+def list_facets(
+    tables: Tables, view: View, light: Light, blur: Blur, spot: float, rays: Bounds, work: Workspace
+) -> int:
+    """Set up the triangles that may show within `rays`, and return one past the last facet.
+
+    `spot` is the spread of a pixel's samples, in ray units.
+    """
+    margin = 1.4 * spot + ROUNDING
+    sides = sides_of((rays[0] - margin, rays[1] + margin, rays[2] - margin, rays[3] + margin))
+    longest_s = 0.375 * abs(blur.span_s) + 0.0625 * abs(blur.skew_s)
+    count = 1
+    for placement in range(len(view.placements)):
+        pose = view.poses[view.placements[placement, POSE]]
+        whole = view.placements[placement, WHOLE]
+        if _slack_in_view(tables.groups[whole], pose, sides, longest_s) < 0:
+            continue
+        for run in range(whole + 1, view.placements[placement, FIRST_OBJECT]):
+            group = tables.groups[run]
+            slack_m = _slack_in_view(group, pose, sides, longest_s)
+            for index in range(group.start, group.stop if slack_m >= 0 else 0):
+                triangle = tables.triangles[index]
+                a = placed(pose, row(triangle.corners, 0))
+                b = placed(pose, row(triangle.corners, 1))
+                c = placed(pose, row(triangle.corners, 2))
+                hidden = outside(sides, a, slack_m) & outside(sides, b, slack_m)
+                if hidden & outside(sides, c, slack_m) or not dot(cross(c, b), a) > 1e-14:
+                    continue
+                facet = work.facets[count]
+                facet.triangle, facet.placement, facet.surface = index, placement, triangle.surface
+                _set_samples(facet, work.facet_list.bounds[count], (a, b, c), pose, blur, spot)
+                material = tables.materials[triangle.material]
+                describe_facet(work.looks[count], triangle, material, (a, b, c), pose, view, light)
+                count += 1
+    return count
+
+
+@shader
+def _slack_in_view(group: Record, pose: Table, sides: Sides, longest_s: float) -> float:
+    """How far a group's points move during the exposure, or -1 if they stay out of view."""
+    centre, radius = placed(pose, row(group.sphere, 0)), group.sphere[0, 3]
+    slack_m = longest_s * (length(velocity_at(pose, centre)) + length(row(pose, SPIN)) * radius)
+    return -1.0 if outside(sides, centre, radius + slack_m) else slack_m
+
+
+@shader
+def _set_samples(
+    facet: Record, bounds: Table, corners: Corners, pose: Table, blur: Blur, spot: float
+) -> None:
+    """Give each sample its own edges: those of the triangle at that sample's time and offset."""
+    x0 = y0 = np.inf
+    x1 = y1 = -np.inf
+    for sample in range(SAMPLES):
+        share = _SAMPLE_TIME[sample]
+        time_s = blur.span_s * share + blur.skew_s * (share * share - _MEAN_SQUARED_TIME)
+        shift = (_SAMPLE_X[sample] * spot, _SAMPLE_Y[sample] * spot, 0.0)
+        a = _sampled(corners[0], pose, time_s, shift)
+        b = _sampled(corners[1], pose, time_s, shift)
+        c = _sampled(corners[2], pose, time_s, shift)
+        edges = (cross(c, b), cross(a, c), cross(b, a))
+        for edge in range(3):
+            put(facet.planes, 4 * sample + edge, edges[edge])
+        total = moved(moved(edges[0], edges[1], 1.0), edges[2], 1.0)
+        put(facet.planes, 4 * sample + 3, scaled(total, 1 / dot(edges[0], a)))
+        for x, y, z in (a, b, c):
+            if z > 1e-6:
+                x0, x1, y0, y1 = min(x0, x / z), max(x1, x / z), min(y0, y / z), max(y1, y / z)
+            else:
+                x0, x1, y0, y1 = -np.inf, np.inf, -np.inf, np.inf
+    bounds[0], bounds[1] = x0 - ROUNDING, x1 + ROUNDING
+    bounds[2], bounds[3] = y0 - ROUNDING, y1 + ROUNDING
+
+
+@shader
+def _sampled(point: Vector, pose: Table, time_s: float, shift: Vector) -> Vector:
+    then = moved(point, velocity_at(pose, point), time_s)
+    return moved(then, shift, then[2])
+
+
+@shader
+def cover_block(work: Workspace, candidates: int, packets: int, far_m: float) -> None:
+    """Find the nearest facet at every sample of the packets whose bits are set."""
+    block = work.block[0]
+    for index in range(LANES * SAMPLES):
+        if packets >> (index // SAMPLES) & 1:
+            store(block.inverse_depth, index, spread(1 / far_m))
+            store(block.facet, index, spread(0))
+            store(block.surface, index, spread(0))
+    x0, x1 = load(block.extents, 0) - ROUNDING, load(block.extents, 1) + ROUNDING
+    y0, y1 = load(block.extents, 2) - ROUNDING, load(block.extents, 3) + ROUNDING
+    for candidate in range(candidates):
+        index = work.facet_list.in_block[candidate]
+        box, facet = work.facet_list.bounds[index], work.facets[index]
+        near = packets & which((x1 >= box[0]) & (x0 <= box[1]) & (y1 >= box[2]) & (y0 <= box[3]))
+        for sample in range(SAMPLES):
+            touched = near
+            for edge in range(4 * sample, 4 * sample + 3):
+                a, b, c = facet.planes[edge, 0], facet.planes[edge, 1], facet.planes[edge, 2]
+                best_x, best_y = where(spread(a) > 0.0, x1, x0), where(spread(b) > 0.0, y1, y0)
+                touched &= which(best_x * a + best_y * b + c >= 0.0)
+            if touched:
+                _cover_sample(block, facet, index, sample, touched)
+
+
+@shader
+def _cover_sample(block: Record, facet: Record, index: int, sample: int, packets: int) -> None:
+    first, second = _plane(facet, 4 * sample), _plane(facet, 4 * sample + 1)
+    third, depth = _plane(facet, 4 * sample + 2), _plane(facet, 4 * sample + 3)
+    surface = facet.surface
+    while packets:
+        packet = lowest_bit(packets)
+        packets &= packets - 1
+        x, y, slot = load(block.x, packet), load(block.y, packet), packet * SAMPLES + sample
+        inside = at_most(
+            at_most(on_plane(first, x, y), on_plane(second, x, y)), on_plane(third, x, y)
+        )
+        inverse_depth, before = on_plane(depth, x, y), load(block.inverse_depth, slot)
+        wins = (inside >= 0.0) & (inverse_depth > before)
+        store(block.inverse_depth, slot, where(wins, inverse_depth, before))
+        store(block.facet, slot, where(wins, index, load(block.facet, slot)))
+        store(block.surface, slot, where(wins, surface, load(block.surface, slot)))
+
+
+@shader
+def _plane(facet: Record, index: int) -> Vector:
+    return facet.planes[index, 0], facet.planes[index, 1], facet.planes[index, 2]

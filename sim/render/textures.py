@@ -1,0 +1,192 @@
+"""Every material's texture in one array, with its smaller copies, and the filtered look-up.
+
+A texel packs red, green and blue (as 255 sqrt(albedo)) and heat. Filtering is done on albedo, not
+on its root, so that a black and white edge stays where it is at every distance.
+"""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...core.jit import kernel
+from ..scene import Material
+from .lanes import (
+    Lanes,
+    Table,
+    at_least,
+    bits_of,
+    clamp,
+    fetch_four,
+    floor,
+    from_bits,
+    shader,
+    spread,
+    to_float,
+    to_int,
+    where,
+    which,
+)
+from .pool import Pool
+
+Colour = tuple[Lanes, Lanes, Lanes]
+
+MATERIAL = np.dtype(
+    [
+        ("start", np.int32),
+        ("side", np.float32),
+        ("glow_lux", np.float32),
+        *((pair, np.float32, 2) for pair in ("emissivity", "day_k", "night_k", "powered_k")),
+    ]
+)
+# Variance in texels squared of a look-up: 1/4 from shrinking by (1 3 3 1) / 8, 1/6 from bilinear.
+_LOOK_UP_VARIANCE = 1 / 4 + 1 / 6
+_MOST_UNUSED_TEXELS = 8_000_000
+
+
+class Atlas:
+    """Levels run from 1 x 1 upwards. Each texel is stored beside the one below it and each line
+    repeats its first texel at its end, so the four texels of a look-up are adjacent."""
+
+    def __init__(self) -> None:
+        self.texels = Pool(np.int32, 48_000_000)
+        self.materials = Pool(MATERIAL, 256)
+        self._indices: WeakKeyDictionary[Material, int] = WeakKeyDictionary()
+
+    def index_of(self, material: Material) -> int:
+        if material not in self._indices:
+            side = len(material.colour)
+            if side & (side - 1) or material.colour.shape != (*material.heat.shape, 3):
+                raise ValueError(f"{material.name}: textures are square, a power of two wide")
+            start = self.texels.claim(_stored_texels(side))
+            level = np.dstack([material.colour, material.heat])
+            while len(level):
+                _store_level(level, self.texels.array[start + _stored_texels(len(level) // 2) :])
+                level = _halved(level)
+            index = self._indices[material] = self.materials.claim(1)
+            pairs = material.emissivity, material.day_k, material.night_k, material.powered_k
+            self.materials.array[index] = (start, side, material.glow_lux, *pairs)
+        return self._indices[material]
+
+    @property
+    def unused_texels(self) -> int:
+        return self.texels.used - sum(_stored_texels(len(m.colour)) for m in self._indices)
+
+
+_shared: list[Atlas] = []
+
+
+def shared_atlas() -> Atlas:
+    """The process's atlas, begun afresh when much of it belongs to materials that are gone."""
+    if not _shared or _shared[0].unused_texels > _MOST_UNUSED_TEXELS:
+        _shared[:] = [Atlas()]
+    return _shared[0]
+
+
+def _stored_texels(side: int) -> int:
+    return sum(2 * 2**level * (2**level + 1) for level in range(side.bit_length()))
+
+
+def _store_level(level: Any, texels: Any) -> None:
+    side = len(level)
+    packed = np.pad(level.view(np.int32)[..., 0], (0, 1), mode="wrap")
+    pairs = texels[: 2 * side * (side + 1)].reshape(side, side + 1, 2)
+    pairs[..., 0], pairs[..., 1] = packed[:-1], packed[1:]
+
+
+@kernel
+def _halved(level: Any) -> Any:
+    side = len(level)
+    half = np.empty((side // 2, side // 2, 4), np.uint8)
+    weights = (0.125, 0.375, 0.375, 0.125)
+    for line in range(side // 2):
+        for column in range(side // 2):
+            red = green = blue = heat = 0.0
+            for i in range(4):
+                for j in range(4):
+                    y, x = (2 * line + i - 1) & (side - 1), (2 * column + j - 1) & (side - 1)
+                    weight = weights[i] * weights[j]
+                    red += weight * level[y, x, 0] * level[y, x, 0]
+                    green += weight * level[y, x, 1] * level[y, x, 1]
+                    blue += weight * level[y, x, 2] * level[y, x, 2]
+                    heat += weight * level[y, x, 3]
+            for channel, value in enumerate((red**0.5, green**0.5, blue**0.5, heat)):
+                half[line, column, channel] = int(value + 0.5)
+    return half
+
+
+@shader
+def choose_levels(side: Lanes, variance: Lanes) -> tuple[Lanes, Lanes]:
+    """A level (log2 of its side), and the share of the next finer one, that together blur a texture
+    by `variance`, in repeats squared."""
+    wanted = clamp(_LOOK_UP_VARIANCE / variance, 1.0, side * side)
+    level = ((bits_of(wanted) >> 23) - 127) >> 1
+    return level, (1.0 - from_bits((level + level + 127) << 23) / wanted) * (4 / 3)
+
+
+@shader
+def look_up(
+    texels: Table,
+    start: Lanes,
+    levels: tuple[Lanes, Lanes],
+    u: Lanes,
+    v: Lanes,
+    weight: Lanes,
+    thermal: bool,
+    total: Colour,
+) -> Colour:
+    """Add `weight` times the albedo at (u, v) to `total`; or, to its first part, the heat."""
+    level, finer_share = levels
+    u, v = at_least(u - floor(u), 0.0), at_least(v - floor(v), 0.0)
+    total = _add_level(texels, start, level, u, v, weight - weight * finer_share, thermal, total)
+    blended = finer_share > 1e-4
+    if which(blended):
+        finer, share = where(blended, level + 1, level), where(blended, weight * finer_share, 0.0)
+        total = _add_level(texels, start, finer, u, v, share, thermal, total)
+    return total
+
+
+@shader
+def _add_level(
+    texels: Table,
+    start: Lanes,
+    level: Lanes,
+    u: Lanes,
+    v: Lanes,
+    weight: Lanes,
+    thermal: bool,
+    total: Colour,
+) -> Colour:
+    side = spread(1) << level
+    last = side - 1
+    x, y = u * to_float(side) - 0.5, v * to_float(side) - 0.5
+    left, top = floor(x), floor(y)
+    column, line = to_int(left) & last, to_int(top) & last
+    smaller_levels = (((side << level) - 1) & 0x55555555) + last  # the sum of 4^k + 2^k
+    quad = fetch_four(texels, start + ((smaller_levels + (line << level) + line + column) << 1))
+    right_weight, down = weight * (x - left), y - top
+    left_weight = weight - right_weight
+    lower_left, lower_right = left_weight * down, right_weight * down
+    weights = (left_weight - lower_left, lower_left, right_weight - lower_right, lower_right)
+    if thermal:
+        return total[0] + _heat(quad, weights), total[1], total[2]
+    return (
+        total[0] + _albedo(quad, weights, 0xFF),
+        total[1] + _albedo(quad, weights, 0xFF00),
+        total[2] + _albedo(quad, weights, 0xFF0000),
+    )
+
+
+@shader
+def _albedo(quad: Lanes, weights: Lanes, channel: int) -> Lanes:
+    a, b = to_float(quad[0] & channel), to_float(quad[1] & channel)
+    c, d = to_float(quad[2] & channel), to_float(quad[3] & channel)
+    total = a * a * weights[0] + b * b * weights[1] + (c * c * weights[2] + d * d * weights[3])
+    return total * (1.0 / (channel * channel))
+
+
+@shader
+def _heat(quad: Lanes, weights: Lanes) -> Lanes:
+    left = to_float(quad[0] >> 24) * weights[0] + to_float(quad[1] >> 24) * weights[1]
+    right = to_float(quad[2] >> 24) * weights[2] + to_float(quad[3] >> 24) * weights[3]
+    return (left + right) * (1 / 255)

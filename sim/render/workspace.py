@@ -1,0 +1,105 @@
+"""The scratch memory of a read, and the layout of what the stages hand to each other.
+
+A read is cut into blocks of 16 x 16 returned pixels, and a block into 16 packets of 4 x 4, each
+one `Lanes`. A pixel has four samples, spread over its spot and its exposure.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .lanes import LANES, Table
+
+PACKET, BLOCK = 4, 16
+SAMPLES = 4
+SHADOW_SIDE, SHADOW_MAPS = 128, 192
+
+# A triangle in view. A plane is the a, b, c of a x + b y + c, for the ray (x, y, 1).
+FACET = np.dtype(
+    [
+        ("planes", np.float32, (SAMPLES * 4, 3)),  # for each sample: three edges, then 1 / depth
+        ("triangle", np.int32),
+        ("placement", np.int32),
+        ("surface", np.int32),
+    ]
+)
+# What shading needs of a facet, as rows of four floats.
+(
+    INVERSE_DEPTH,  # its plane, and its greatest value on the triangle
+    TEXTURE_U,  # the plane of u / depth, and the bits of the texture's start
+    TEXTURE_V,  # the plane of v / depth, and the texture's side
+    SUN,  # the plane of cos(angle to the sun) / depth, and the share of the sky in view
+    MOTION,  # velocity, and the tangent of the angle to the sun
+    TURNING,  # spin, and the least 1 / depth on the triangle
+    PAINT,  # tint and glow; or radiance when cold and hot in shade, then cold and hot in sun
+) = range(7)
+LOOK_ROWS = 8
+
+# An object whose shadow may fall in view.
+CASTER = np.dtype(
+    [
+        ("axes", np.float64, (4, 3)),  # its map's axes in camera axes, and the camera on the map
+        ("key", np.int64),
+        ("group", np.int32),
+        ("pose", np.int32),
+        ("side", np.int32),
+        ("map", np.int32),
+    ]
+)
+BLOCK_STATE = np.dtype(
+    [
+        *((name, np.float32, (LANES, LANES)) for name in ("x", "y", "width")),
+        *((name, np.float32, (LANES, LANES)) for name in ("red", "green", "blue")),
+        ("extents", np.float32, (4, LANES)),  # the `Bounds` of each packet
+        ("inverse_depth", np.float32, (LANES, SAMPLES, LANES)),
+        ("facet", np.int32, (LANES, SAMPLES, LANES)),
+        ("surface", np.int32, (LANES, SAMPLES, LANES)),
+    ]
+)
+
+
+class Shortlist(NamedTuple):
+    """Things with their `Bounds`, narrowed down for a strip of blocks and then for one block."""
+
+    bounds: Table
+    in_strip: Table
+    in_block: Table
+
+    @classmethod
+    def empty(cls, capacity: int) -> "Shortlist":
+        return cls(np.empty((capacity, 4), np.float32), *np.empty((2, capacity), np.int32))
+
+
+class Workspace(NamedTuple):
+    facets: Table
+    looks: Table
+    facet_list: Shortlist
+    casters: Table
+    caster_list: Shortlist
+    shadow_maps: Table
+    shadow_keys: Table
+    """Whose shadow each map holds; then the map to use next."""
+    block: Table
+
+    @classmethod
+    def empty(cls, capacity: int) -> "Workspace":
+        """Room for `capacity` triangles in view. Facet 0 is the sky."""
+        looks = _aligned(capacity * LOOK_ROWS * 4).reshape(capacity, LOOK_ROWS, 4)
+        looks[0] = 0.0
+        looks[0, INVERSE_DEPTH, 3] = looks[0, TURNING, 3] = looks[0, TEXTURE_V, 3] = 1.0
+        return cls(
+            np.empty(capacity, FACET),
+            looks,
+            Shortlist.empty(capacity),
+            np.empty(capacity, CASTER),
+            Shortlist.empty(capacity),
+            _aligned(SHADOW_MAPS * SHADOW_SIDE**2).reshape(SHADOW_MAPS, -1),
+            np.zeros(SHADOW_MAPS + 1, np.int64),
+            _aligned(BLOCK_STATE.itemsize // 4).view(BLOCK_STATE),
+        )
+
+
+def _aligned(count: int) -> Table:
+    """Floats that start on a cache line, where a `Lanes` loads twice as fast."""
+    spare = np.empty(count + LANES, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]
