@@ -14,12 +14,13 @@ from ..vectors import STEP_S
 from .commander import Commander
 from .control import start_control
 from .estimator import start_estimator
-from .loop import AUTOPILOT, LOG_WIDTH, observe, run_steps
+from .loop import AUTOPILOT, observe, run_steps
 from .setpoints import Refused, read_attitude_target, read_local_target
 from .streams import BOOT_OFFSET_MS, Streams
 
 SYSTEM_ID, COMPONENT_ID = 1, mavlink.MAV_COMP_ID_AUTOPILOT1
 REPEAT_WARNING_S = 1.0
+TELEMETRY_DELAY_STEPS = 4  # measured on PX4
 MODE_COMMANDS = {
     mavlink.MAV_CMD_NAV_LAND: Mode.LAND,
     mavlink.MAV_CMD_NAV_TAKEOFF: Mode.TAKEOFF,
@@ -34,17 +35,15 @@ class EmbeddedAutopilot:
         plant.place(start)
         self._plant = plant
         self._codec = Codec(SYSTEM_ID, COMPONENT_ID)
-        self._log = np.zeros((MAX_STEPS, LOG_WIDTH))
-        self._latest = self._log[0]
         state = self._state = np.zeros(1, AUTOPILOT)[0]
+        self._commander = Commander(state, settings, self._warn)
+        self._streams = Streams(self._commander, settings.aided, plant.sensors.rangefinder_max_m)
         start_estimator(state["estimator"], settings, plant.state, seed)
-        observe(state, plant.state["sensors"]["readings"], 0, self._latest)
+        observe(state, plant.state["sensors"]["readings"], 0, self._streams.log[0])
         self._attitude = state["estimator"]["attitude"]
         speeds = plant.state["propulsion"]["speeds"]
         start_control(state["control"], state["setpoint"], plant.aircraft, self._attitude, speeds)
-        self._commander = Commander(state, settings, self._warn)
-        self._streams = Streams(self._commander, settings.aided, plant.sensors.rangefinder_max_m)
-        self._outbox = self._streams.due(0, self._log[:1])
+        self._outbox = self._streams.sampled(0, 0)
         self._announced = (self._commander.mode, self._commander.armed)
         self._warned_s: dict[str, float] = {}
 
@@ -61,11 +60,11 @@ class EmbeddedAutopilot:
         while step < until_step:
             steps = min(until_step - step, MAX_STEPS)
             plant.follow_ground()
-            run_steps(self._state, plant.state, plant.arrays, self._log, steps)
+            run_steps(self._state, plant.state, plant.arrays, self._streams.log, steps)
             plant.collect_impacts()
-            self._outbox += self._streams.due(step + 1, self._log[:steps])
-            self._latest = self._log[steps - 1]
+            first_unsent = max(step - TELEMETRY_DELAY_STEPS, 0) + 1
             step += steps
+            self._outbox += self._streams.sampled(first_unsent, step - TELEMETRY_DELAY_STEPS)
             self._commander.supervise(step * STEP_S)
             self._announce_changes()
         messages, self._outbox = self._outbox, []
@@ -152,7 +151,7 @@ class EmbeddedAutopilot:
             self._send_now(mavlink.MAVLINK_MSG_ID_EXTENDED_SYS_STATE)
 
     def _send_now(self, message_id: int) -> None:
-        self._outbox.append(self._streams.make(message_id, self._plant.step, self._latest))
+        self._outbox.append(self._streams.make(message_id, self._plant.step))
 
     def _warn(self, text: str) -> None:
         now_s = self._commander.time_s

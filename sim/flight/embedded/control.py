@@ -76,6 +76,7 @@ CONTROL = layout(
     angular_acceleration_radps2=VECTOR,
     rate_integral=VECTOR,
     torque=VECTOR,
+    thrusts=FOUR,  # the last four steps' setpoints: PX4's thrust acts 8 ms late
     outputs=FOUR,  # shares of full speed
 )
 
@@ -91,6 +92,7 @@ def start_control(
         hover_thrust=1 / aircraft.thrust_to_weight,
         gain_scales=rate_gain_scales(aircraft),
         reference=attitude,
+        thrusts=thrusts.mean(),
         rate_integral=(-right, forward, 0),
     )
     fill(setpoint, loop=ATTITUDE, attitude=attitude, thrust=thrusts.mean())
@@ -107,7 +109,9 @@ def run_control(control: Record, setpoint: Record, estimator: Record, grounded: 
     else:
         _follow_attitude(control, setpoint, get4(estimator.attitude, 0))
     _follow_rates(control, setpoint, get(estimator.rates_radps, 0), grounded)
-    _mix(control, setpoint.thrust)
+    oldest, second, third, newest = get4(control.thrusts, 0)
+    put(control.thrusts, 0, (second, third, newest, setpoint.thrust))
+    _mix(control, oldest)
 
 
 @kernel

@@ -34,7 +34,7 @@ from ..vectors import (
 )
 
 GRAVITY_GAIN_PER_S = 0.05
-COMPASS_GAIN_PER_S = 0.3
+COMPASS_GAIN_PER_S = 1.0
 GYRO_BIAS_GAIN_PER_S = 0.02  # the share of each correction that goes into the bias
 BAROMETER_RADPS = 0.4
 ODOMETRY_RADPS = 2.0

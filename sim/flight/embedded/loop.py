@@ -16,7 +16,8 @@ AUTOPILOT = layout(
     land_detector=LAND_DETECTOR,
 )
 
-# The columns of the log that telemetry is made from: a row for each step.
+# Telemetry is made from a ring with a row for each step. It outlasts a run of MAX_STEPS.
+LOG_ROWS = 64
 LOG_ATTITUDE, LOG_RATES, LOG_FORCE, LOG_GYRO, LOG_FIELD = 0, 4, 7, 10, 13
 LOG_ALTITUDE, LOG_RANGE, LOG_POSITION, LOG_VELOCITY, LOG_WIDTH = 16, 17, 18, 21, 24
 
@@ -25,15 +26,16 @@ LOG_ALTITUDE, LOG_RANGE, LOG_POSITION, LOG_VELOCITY, LOG_WIDTH = 16, 17, 18, 21,
 def run_steps(autopilot: Record, plant: Record, arrays: Arrays, log: Floats, steps: int) -> None:
     readings, control, detector = plant.sensors.readings, autopilot.control, autopilot.land_detector
     estimator, setpoint = autopilot.estimator, autopilot.setpoint
-    for index in range(steps):
+    for _ in range(steps):
         run_control(control, setpoint, estimator, detector.stage >= CONTACT or not autopilot.armed)
         for motor in range(4):
             plant.propulsion.commands[motor] = control.outputs[motor] if autopilot.armed else 0.0
         earlier_force = get(readings.specific_force_mps2, 0)
         step_plant(plant, arrays)
-        observe(autopilot, readings, plant.step, log[index])
+        row = log[plant.step % LOG_ROWS]
+        observe(autopilot, readings, plant.step, row)
         for axis in range(3):  # PX4 reports its last 4 ms
-            log[index, LOG_FORCE + axis] = (log[index, LOG_FORCE + axis] + earlier_force[axis]) / 2
+            row[LOG_FORCE + axis] = (row[LOG_FORCE + axis] + earlier_force[axis]) / 2
         if autopilot.armed:
             detect_landing(detector, estimator, control, setpoint.thrust, readings.range_m)
 

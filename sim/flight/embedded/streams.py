@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Floats
 from ....core.geometry import matrix_to_euler, quaternion_to_matrix
 from ....core.mavlink import mavlink
 from ..protocol import Mode, default_rates_hz, distance_sensor
@@ -19,6 +18,7 @@ from .loop import (
     LOG_POSITION,
     LOG_RANGE,
     LOG_RATES,
+    LOG_ROWS,
     LOG_WIDTH,
 )
 
@@ -31,6 +31,7 @@ Row = list[float]
 class Streams:
     def __init__(self, commander: Commander, aided: bool, max_range_m: float) -> None:
         self._commander, self._max_range_m = commander, max_range_m
+        self.log = np.zeros((LOG_ROWS, LOG_WIDTH))
         self._defaults_hz = default_rates_hz(aided)
         self._makers: dict[int, Callable[[int, Row], Any]] = {
             mavlink.MAVLINK_MSG_ID_HEARTBEAT: self._heartbeat,
@@ -59,18 +60,19 @@ class Streams:
         else:
             self._intervals.pop(message_id, None)
 
-    def make(self, message_id: int, step: int, row: Floats) -> Any:
-        return self._makers[message_id](BOOT_OFFSET_MS + step * STEP_MS, row.tolist())
+    def make(self, message_id: int, step: int) -> Any:
+        row = self.log[step % LOG_ROWS].tolist()
+        return self._makers[message_id](BOOT_OFFSET_MS + step * STEP_MS, row)
 
-    def due(self, first_step: int, log: Floats) -> list[Any]:
-        """The messages of the steps that `log` holds, from `first_step` on, in order of time."""
+    def sampled(self, first_step: int, last_step: int) -> list[Any]:
+        """The messages of those steps, in order of time."""
         schedule = [
-            (index, message_id)
+            (step, message_id)
             for message_id, interval in self._intervals.items()
-            for index in range(-first_step % interval, len(log), interval)
+            for step in range(first_step + -first_step % interval, last_step + 1, interval)
         ]
         schedule.sort()
-        return [self.make(kind, first_step + index, log[index]) for index, kind in schedule]
+        return [self.make(message_id, step) for step, message_id in schedule]
 
     def _heartbeat(self, time_ms: int, row: Row) -> Any:
         mode, armed = self._commander.mode, self._commander.armed

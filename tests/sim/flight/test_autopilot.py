@@ -23,7 +23,7 @@ def test_default_telemetry_is_mavlink_2_and_tells_no_position(bench):
     b = bench()
     assert b.telemetry.armed
     assert not b.telemetry.offboard
-    replies = b.send(wait_s=2)
+    replies = b.send(wait_s=2.008)
     assert {reply.get_msgbuf()[0] for reply in replies} == {0xFD}
     assert Counter(reply.get_type() for reply in replies) == {
         "ATTITUDE_QUATERNION": 100,
@@ -38,6 +38,7 @@ def test_default_telemetry_is_mavlink_2_and_tells_no_position(bench):
 
 def test_message_intervals(bench):
     b = bench()
+    b.send(wait_s=0.1)
     assert b.command(SET_INTERVAL, mavlink.MAVLINK_MSG_ID_ATTITUDE, 10_000) == ACCEPTED
     assert b.command(SET_INTERVAL, mavlink.MAVLINK_MSG_ID_HIGHRES_IMU, -1) == ACCEPTED
     assert b.command(SET_INTERVAL, mavlink.MAVLINK_MSG_ID_HEARTBEAT, -1) != ACCEPTED

@@ -52,7 +52,7 @@ def test_motors_lag_and_saturate(bench):
     speeds = b.flight.plant.state["propulsion"]["speeds"]
     hover = speeds[0]
     b.offboard(b.attitude(thrust=5.0))
-    b.send(wait_s=0.012)
+    b.send(wait_s=0.008 + 0.012)
     assert speeds[0] == pytest.approx(1 - (1 - hover) * math.exp(-12 / 12.5), abs=1e-3)
     b.send(wait_s=0.5)
     assert speeds == pytest.approx(1.0, abs=1e-3)
