@@ -15,7 +15,8 @@ import numpy as np
 import yaml
 
 from .arrays import Image, Mask
-from .camera import Camera
+from .calibration import write_calibration
+from .camera import Camera, Rig
 from .percepts import LABELS, Box, Label
 
 Split = Literal["train", "val"]
@@ -50,15 +51,7 @@ def write_description(root: Path, camera: Camera, splits: Sequence[Split]) -> No
     folders = {split: f"images/{split}" for split in splits}
     description = folders | {"names": dict(enumerate(LABELS))}
     _put(root / "data.yaml", yaml.safe_dump(description, sort_keys=False).encode())
-    storage = cv2.FileStorage(".yaml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
-    storage.write("image_width", camera.width)
-    storage.write("image_height", camera.height)
-    storage.write("camera_matrix", camera.matrix)
-    count = 4 if camera.equidistant else 8 if len(camera.distortion) > 5 else 5
-    if camera.equidistant:
-        storage.write("distortion_model", "equidistant")
-    storage.write("distortion_coefficients", camera.lens[None, 4 : 4 + count])
-    _put(root / "calibration.yaml", storage.releaseAndGetString().encode())
+    write_calibration(Rig(camera, None), root / "calibration.yaml")
 
 
 def write_sample(root: Path, split: Split, name: str, sample: Sample, image_suffix: str) -> None:

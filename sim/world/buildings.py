@@ -34,7 +34,7 @@ class Style(NamedTuple):
 def draw_style(plot: Plot, roofings: tuple[str, ...]) -> Style:
     dice = plot.dice
     roofing = dice.choice(roofings)
-    pitch = {"felt": 0, "sheets": dice.uniform(0.15, 0.4)}.get(roofing, dice.uniform(0.45, 0.9))
+    pitch = {"felt": 0, "sheets": dice.uniform(0.15, 0.4)}.get(roofing, dice.uniform(0.4, 0.85))
     walls, roof = (weathered(dice, dice.choice(colours)) for colours in (_WALLS, _ROOFS[roofing]))
     return Style(walls, roofing, roof, pitch, roofing != "sheets" and dice.random() < 0.35)
 
@@ -56,7 +56,7 @@ def building(site: Plot, walls_m: float, style: Style) -> None:
     ridge_x = half_x * (0.4 if style.hipped else 1)
     red, green, blue, kelvin = style.roof
     capping = (0.75 * red, 0.75 * green, 0.75 * blue, kelvin)
-    thing.add(BOX, (ridge_x, 0.1, 0.1), "stone", capping, (0, 0, walls_m + rise - 0.1))
+    thing.add(BOX, (ridge_x, 0.1, 0.1), style.roofing, capping, (0, 0, walls_m + rise - 0.1))
     if half_y > 2.5:
         _roof_fittings(site, thing, walls_m, rise, ridge_x)
 

@@ -75,7 +75,7 @@ SURFACES = {
     "small_leaves": Surface(paint.foliage(0.12, 0.45), 256, 4, _LEAVES),
     "tiles": Surface(paint.roof_tiles, 256, 7, _ROOF),
     "shingles": Surface(paint.masonry(0.4, 0.2, 0.025, 0.12), 256, 6, _ROOF),
-    "sheets": Surface(paint.roof_sheets, 256, 8, Thermal((0.6, 0.75), (16, 28), (-6, -3))),
+    "sheets": Surface(paint.roof_sheets, 256, 8, Thermal((0.74, 0.8), (18, 24), (-5, -3))),
     "felt": Surface(paint.masonry(1, 10, 0.05, 0.06), 256, 10, _ROOF),
     "solar": Surface(paint.solar_panels, 256, 4, Thermal((0.5, 0.88), (16, 26), (-4, -6))),
     "facade": Surface(paint.facade, 128, 6, Thermal((0.92, 0.88), (9, 3), (1, 5))),

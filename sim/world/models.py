@@ -77,8 +77,8 @@ def crown(variant: int, lobes: int) -> Shape:
         lump(centre, radius, radius * 0.9, 5, chance.uniform(0.8, 1.3))
     for angle in chance.uniform(0, 2 * math.pi, 4 * lobes):
         outward = np.array([math.cos(angle), math.sin(angle), 0])
-        middle = outward * chance.uniform(0.72, 0.9) + (0, 0, chance.uniform(0.2, 0.45))
-        points = middle + np.array(circle(0.1, 0, 3)) + chance.uniform(-0.035, 0.035, (3, 3))
+        middle = outward * chance.uniform(0.68, 0.88) + (0, 0, chance.uniform(0.2, 0.45))
+        points = middle + np.array(circle(0.07, 0, 3)) + chance.uniform(-0.025, 0.025, (3, 3))
         normals = np.tile(0.5 * outward + (0, 0, 0.87), (3, 1))
         model.surface(points, normals, points[:, :2], np.array([[0, 1, 2]]), ANY)
     return model.shape()
@@ -86,12 +86,12 @@ def crown(variant: int, lobes: int) -> Shape:
 
 @cache
 def conifer(variant: int) -> Shape:
-    chance, model, sides = stream(variant, "conifer"), Modeller(), 16
+    chance, model, sides = stream(variant, "conifer"), Modeller(), 22
     triangles = np.array([(sides, i, (i + 1) % sides) for i in range(sides)])
     for tier, radius in enumerate((1.0, 0.78, 0.55, 0.3)):
         angles = (np.arange(sides) + chance.uniform(0, 2)) * -2 * np.pi / sides
         outward = np.column_stack((np.cos(angles), np.sin(angles)))
-        reach = radius * chance.uniform(0.8, 1, sides) * np.resize([1, 0.62], sides)
+        reach = radius * chance.uniform(0.68, 1, sides) * np.resize([1, 0.8], sides)
         rim = np.column_stack((outward * reach[:, None], np.full(sides, 0.2 * tier)))
         points = np.vstack((rim, (0, 0, 0.2 * tier + 0.4)))
         normals = np.vstack((np.column_stack((outward, np.full(sides, 3.0))), (0, 0, 1)))

@@ -59,11 +59,12 @@ class Road:
 
         grain_yaw = float(heading[0])
         self._surface = grounds.tarmac(dice, "road", grain_yaw)
-        self._marked = lanes > 1 or dice.random() < 0.5
-        if not self._marked and dice.random() < 0.6:
-            loose = dice.choice((grounds.bare(dice), grounds.paving(dice)))
-            self._surface = replace(loose, cover="road", grain_yaw_rad=grain_yaw)
-        self._verge = dice.choice((grounds.meadow, grounds.lawn, grounds.bare))(dice)
+        self._marked = lanes > 1 or dice.random() < 0.65
+        if not self._marked and dice.random() < 0.3:
+            self._surface = replace(grounds.bare(dice, "road"), grain_yaw_rad=grain_yaw)
+        self._verge = dice.choice((grounds.meadow, grounds.lawn, grounds.bare)[: 2 + self._marked])(
+            dice
+        )
         self._centre_line = dice.choice((WHITE_LINE, WHITE_LINE, YELLOW_LINE))
 
     def keep_clear(self, north: int, east: int) -> Floats:

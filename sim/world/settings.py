@@ -67,7 +67,7 @@ class PadSettings(PadDrawing):
     the cold sky. `lit`: printed, and lit from within."""
     thermal_contrast_k: float = Field(10.0, ge=-100, le=100)
     """How much warmer the bright cells of a `heated` pad are."""
-    glow_lux: float = Field(50.0, gt=0, le=100_000)
+    glow_lux: float = Field(3.0, gt=0, le=100_000)
     """A `lit` pad is as bright as a printed one under this light."""
     present: bool = True
     """False leaves the vehicle out, pad and all."""
