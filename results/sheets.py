@@ -27,18 +27,18 @@ def columns_csv(columns: Mapping[str, Sequence[Any]]) -> str:
             quoted = {text: _quoted(text) for text in set(values)}
             formats.append("%s")
             cells.append([quoted[text] for text in values])
+            continue
+        numbers = np.asarray(values, dtype=float)
+        if np.isnan(numbers).any():
+            formats.append("%s")
+            cells.append(
+                [f"{number:.9g}" if number == number else "" for number in numbers.tolist()]
+            )
         else:
             formats.append("%.9g")
-            cells.append(np.asarray(values, dtype=float).tolist())
+            cells.append(numbers.tolist())
     line = ",".join(formats) + "\n"
-    body = "".join([line % row for row in zip(*cells, strict=True)])
-    return rows_csv(list(columns), []) + _without_nan(body)
-
-
-def _without_nan(body: str) -> str:
-    for before in (",", ",", "\n"):  # twice, since neighbours share a comma
-        body = body.replace(f"{before}nan,", f"{before},")
-    return body.replace(",nan\n", ",\n")
+    return rows_csv(list(columns), []) + "".join(line % row for row in zip(*cells, strict=True))
 
 
 def _quoted(text: str | None) -> str:

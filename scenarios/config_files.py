@@ -27,6 +27,7 @@ SCENARIO, DEFAULT_SCENARIO = "scenario", "day"
 MAX_FILE_BYTES = 1_000_000
 SUFFIXES = (".yaml", ".yml")
 _PRIMARY = "landbench"
+_ODD_BASE = re.compile(r"[-+]?(0+[1-7][0-7]+|[1-9]\d*(:[0-5]?\d)+(\.\d*)?)")
 _PACKAGE_HEADER = re.compile(r"^\s*#\s*@package\s+(\S+)", re.MULTILINE)
 
 
@@ -158,8 +159,9 @@ class _Source(ConfigSource):
 
     def _choose_groups_by_name(self, scenario: DictConfig) -> None:
         """`perception: ir` in a scenario means what `perception=ir` does in a command."""
+        scenario.pop(SCENARIO, None)  # as `--cfg job` prints it; the file's name is what counts
         for key, value in scenario.items_ex(resolve=False):
-            if key in self.groups and key != SCENARIO and isinstance(value, str):
+            if key in self.groups and isinstance(value, str):
                 choice = {f"override /{key}": scenario.pop(key)}
                 scenario.defaults = [*scenario.get("defaults", []), choice]
 
@@ -171,6 +173,16 @@ def _read(file: Path) -> tuple[str, DictConfig]:
         text = file.read_text(encoding="utf-8-sig")
         if not isinstance(yaml.compose(text), yaml.MappingNode | None):
             raise InputError(f"{file}: expected `key: value` lines, with a space after each colon")
+        for token in yaml.scan(text):
+            if (
+                isinstance(token, yaml.ScalarToken)
+                and token.plain
+                and _ODD_BASE.fullmatch(token.value)
+            ):
+                raise InputError(
+                    f"{file}, line {token.start_mark.line + 1}: YAML reads {token.value} in base 8"
+                    " or 60; write a plain number, or quote it if it is text"
+                )
         return text, cast(DictConfig, OmegaConf.create(text))
     except UnicodeDecodeError as error:
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
@@ -63,11 +64,12 @@ def fly_on_cluster(
 
 
 def _executor(launcher: LauncherSettings, out: Path, count: int) -> submitit.Executor:
+    logs = out / "slurm" / uuid.uuid4().hex[:8]  # job numbers come round again, so not by those
     if launcher.executor == "local":
-        local = submitit.LocalExecutor(out / "slurm")
+        local = submitit.LocalExecutor(logs)
         local.update_parameters(timeout_min=launcher.time_min)
         return local
-    cluster = submitit.SlurmExecutor(out / "slurm", max_num_timeout=0)
+    cluster = submitit.SlurmExecutor(logs, max_num_timeout=0)
     named = {"partition": launcher.partition, "account": launcher.account}
     cluster.update_parameters(
         job_name="landbench",

@@ -50,7 +50,7 @@ def sweep(experiment: Experiment, progress: Progress) -> Run:
 def task_of(cell: Cell, seed: int) -> Task:
     values = (f"{key.rpartition('.')[2]}={as_text(v)}" for key, v in sorted(cell.swept.items()))
     name = "-".join([cell.scenario, *values])
-    safe = re.sub(r"^[.-]|[^a-z0-9_.=-]", "_", name.lower())[:MAX_NAME_CHARACTERS]
+    safe = re.sub(r"^[.=-]|[^a-z0-9_.=-]", "_", name.lower())[:MAX_NAME_CHARACTERS]
     if safe != name:  # two names may have become one
         safe += "-" + hashlib.sha256(cell_key(cell.scenario, cell.swept).encode()).hexdigest()[:8]
     return Task(f"{safe}-seed{seed}", cell.scenario, cell.swept, cell.settings, seed)

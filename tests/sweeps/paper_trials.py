@@ -8,6 +8,7 @@ import ctypes
 import math
 import os
 import random
+import resource
 import sys
 import time
 from pathlib import Path
@@ -33,6 +34,8 @@ def fly(settings, seed, on_step=None):
         ctypes.string_at(0)
     if (faults / f"exit-{seed}").exists():
         sys.exit(3)
+    if (faults / f"fill-{seed}").exists():  # writes now fail part way, as on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
     while (faults / f"hang-{seed}").exists():
         time.sleep(0.05)
     body = SimpleNamespace(position_m=(0, 0, 0))
