@@ -35,13 +35,12 @@ class Limit:
         search: CrossingSearch,
         value_at: Callable[[float], float],
         logarithmic: bool,
-        trials: int,
     ) -> "Limit":
         found = search.crossing()
         crossing = Interval(*map(value_at, found.place)) if found.place else None
         rates = (column.tolist() for column in search.curve())
         curve = list(zip(map(value_at, PLACES.tolist()), *rates, strict=True))
-        return cls(run, trials, found.finding, found.chances, crossing, curve, logarithmic)
+        return cls(run, search.trials, found.finding, found.chances, crossing, curve, logarithmic)
 
     @property
     def request(self) -> dict[str, Any]:

@@ -6,13 +6,12 @@ from typing import Any
 
 import jinja2
 
-from ..core.errors import InputError
 from . import figures, scores, summary
 from .compare import Comparison, Pairing
 from .differences import as_text, leaves
 from .figures import COLOURS, Figure
 from .runs import Run
-from .store import REPORT_FILE, SUMMARY_FILE, TABLE_FILE, document_bytes, write_whole
+from .store import REPORT_FILE, SUMMARY_FILE, TABLE_FILE, document_bytes, replacing_own, write_whole
 from .summary import GroupSummary
 from .svg import FAINT, Axis, Chart
 from .timeline import timeline
@@ -29,16 +28,8 @@ def publish(run: Run) -> None:
 
 
 def save_page(file: Path, page: str) -> None:
-    """It may replace an earlier page of landbench's, and nothing else."""
-    try:
-        if file.exists():
-            with file.open("rb") as stream:
-                if GENERATOR.encode() not in stream.read(1000):
-                    raise InputError(f"{file}: exists and is not a landbench report")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(file, page)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}") from error
+    with replacing_own(file, GENERATOR) as staged:
+        staged.write_text(page, encoding="utf-8", errors="replace")
 
 
 def run_page(run: Run) -> str:

@@ -120,6 +120,11 @@ class RunFolder:
                 _discard(path)
 
 
+def calibration_copy(band: str, original: str) -> str:
+    """The name that a camera's calibration file has in a trial's folder."""
+    return f"calibration_{band}{Path(original).suffix}"
+
+
 def read_document(file: Path) -> dict[str, Any]:
     try:
         document = json.loads(file.read_bytes())
@@ -154,6 +159,22 @@ def appearing_whole(file: Path) -> Iterator[Path]:
         staged.replace(file)
     finally:
         staged.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def replacing_own(file: Path, signature: str) -> Iterator[Path]:
+    """`appearing_whole` for a file that the user named. It replaces only one with `signature`."""
+    try:
+        if file.exists():
+            with file.open("rb") as stream:
+                if signature.encode() not in stream.read(1_000_000):
+                    raise InputError(f"{file}: exists, and this command did not write it")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with appearing_whole(file) as staged:
+            staged.touch()
+            yield staged
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror or str(error).splitlines()[0]}") from error
 
 
 def write_whole(file: Path, content: str | bytes) -> None:

@@ -17,7 +17,7 @@ from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Override, OverrideType, ValueType
 from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.config_source import ConfigResult, ConfigSource
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..core.errors import InputError
@@ -158,12 +158,26 @@ class _Source(ConfigSource):
         return ConfigResult(self.provider, self.path, config, {"package": package})
 
     def _choose_groups_by_name(self, scenario: DictConfig) -> None:
-        """`perception: ir` in a scenario means what `perception=ir` does in a command."""
+        """`perception: ir`, at the top or in `defaults`, means `override /perception: ir`."""
         scenario.pop(SCENARIO, None)  # as `--cfg job` prints it; the file's name is what counts
-        for key, value in scenario.items_ex(resolve=False):
-            if key in self.groups and isinstance(value, str):
-                choice = {f"override /{key}": scenario.pop(key)}
-                scenario.defaults = [*scenario.get("defaults", []), choice]
+        named = [
+            {key: scenario.pop(key)}
+            for key, value in scenario.items_ex(resolve=False)
+            if key in self.groups and isinstance(value, str)
+        ]
+        listed = scenario.get("defaults") or []
+        if not isinstance(listed, list | ListConfig):
+            raise ValueError("defaults must be a list")
+        bases, choices = [], []
+        for entry in [*listed, *named]:
+            key = str(next(iter(entry), "")) if isinstance(entry, Mapping) else ""
+            if (group := key.removeprefix("override ").lstrip("/")) in set(self.groups) - {
+                SCENARIO
+            }:
+                choices.append({f"override /{group}": entry[key]})
+            else:
+                bases.append(entry)
+        scenario.defaults = bases + choices
 
 
 def _read(file: Path) -> tuple[str, DictConfig]:

@@ -17,7 +17,6 @@ from .progress import Progress
 from .sweep import open_run, task_of
 
 DEFAULT_CAP = 100
-FEWEST_TRIALS = 12  # so that one stray result cannot end the search
 NARROW_ENOUGH = 0.02  # of the range
 
 
@@ -69,7 +68,7 @@ def find_limit(
     ) as run:
         withdraw_limit(run.folder)
         errors = False
-        while flown < len(seeds) and not errors and not _is_settled(search, flown):
+        while flown < len(seeds) and not errors and not _is_settled(search):
             places = search.next_places(batch)[: len(seeds) - flown]
             tasks = [task_of(at(p).cells[0], seeds[flown + i]) for i, p in enumerate(places)]
             trials = run.fly(tasks, total=len(seeds))
@@ -78,7 +77,7 @@ def find_limit(
             if not (errors := any(trial.outcome == "error" for trial in trials)):
                 for place, trial in zip(places, trials, strict=True):
                     search.observe(place, trial.outcome == goal)
-        limit = Limit.of(run.so_far(), search, value_at, logarithmic, flown)
+        limit = Limit.of(run.so_far(), search, value_at, logarithmic)
         if not errors:
             publish_limit(limit)
     return limit
@@ -93,8 +92,8 @@ def _check_request(key: str, low: float, high: float, rate: float, batch: int) -
         raise InputError(f"--batch: should be from 1 to 256, not {batch}")
 
 
-def _is_settled(search: CrossingSearch, flown: int) -> bool:
+def _is_settled(search: CrossingSearch) -> bool:
     crossing = search.crossing()
-    if flown < FEWEST_TRIALS or crossing.finding == "undecided":
+    if crossing.finding == "undecided":
         return False
     return crossing.place is None or crossing.place.high - crossing.place.low < NARROW_ENOUGH

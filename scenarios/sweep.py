@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
 from ..core.metrics.statistics import trials_to_show
+from ..core.settings import Plugin
 from ..results import store
 from ..results.differences import as_text
 from ..results.runs import Run, cell_key
@@ -135,10 +136,11 @@ def open_run(
     description = manifest.describe(experiment, fingerprints, limits)
     out = Path(settings.out).expanduser() if settings.out else _new_folder()
     folder = RunFolder(out)
-    orders = Orders(out.absolute(), FLY, search_path, fingerprints, settings.hang_s)
+    jobs, hang_s = _patience(experiment)
+    orders = Orders(out.absolute(), FLY, search_path, fingerprints, hang_s)
     try:
         _refuse_occupied(folder, description)
-        with Pool(orders, settings.jobs or usable_cores()) as pool:
+        with Pool(orders, jobs) as pool:
             for cell in experiment.cells:
                 if needs_preflight(cell.settings):
                     pool.check(cell.settings)
@@ -157,6 +159,21 @@ def open_run(
                 _publish(run)
     except OSError as error:
         raise unwritable(out, error) from error
+
+
+def _patience(experiment: Experiment) -> tuple[int, float]:
+    """Workers and `hang_s`. An external controller has one port, and may be started by hand."""
+    settings = experiment.run
+    waits_s = [
+        controller.wait_s
+        for controller in (cell.settings.controller for cell in experiment.cells)
+        if not isinstance(controller, Plugin) and controller.name == "external"
+    ]
+    if waits_s and settings.launcher.name != "local":
+        raise InputError("controller=external listens on loopback, so it needs launcher=local")
+    if waits_s:
+        return 1, settings.hang_s + max(waits_s)
+    return settings.jobs or usable_cores(), settings.hang_s
 
 
 def _publish(run: OpenRun) -> None:

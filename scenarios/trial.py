@@ -241,8 +241,8 @@ class Trial:
         steps = self._log.steps(self.frame_scorer.frames)
         files = self._log.files() | self._files
         if isinstance(self.settings.ugv.path, Plugin) or self.settings.ugv.waypoint_file:
-            np.save(buffer := io.BytesIO(), self.stage.drive.table)
-            files["drive.npy"] = buffer.getvalue()
+            np.save(buffer := io.BytesIO(), self.stage.drive.route.stored())
+            files["route.npy"] = buffer.getvalue()
         details = {
             "touchdown_point_m": verdict.pop("touchdown_point_m"),
             "events": self._log.events,

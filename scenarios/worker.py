@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from ..core.errors import InputError, PluginError
 from ..core.record import TrialRecord
-from ..results.store import RESULT_COLUMNS, STEPS_FILE, RunFolder
+from ..results.store import RESULT_COLUMNS, STEPS_FILE, RunFolder, calibration_copy
 from . import identity
 from .settings import TrialSettings
 
@@ -93,7 +93,7 @@ def fly(task: Task, last_words: Path) -> None:
         try:
             with _alone_until_compiled():
                 record = fly_trial(task.settings, task.seed, _StepWatcher(stack_file))
-            store(_orders, task, record.result, record.details, _files(record))
+            store(_orders, task, record.result, record.details, _files(task, record))
         except (_Stopped, InputError):
             raise
         except BaseException as error:
@@ -135,12 +135,18 @@ def unwritable(out: Path, error: OSError) -> InputError:
     return InputError(f"out: cannot write to {out}: {error.strerror or error}")
 
 
-def _files(record: TrialRecord) -> dict[str, bytes]:
+def _files(task: Task, record: TrialRecord) -> dict[str, bytes]:
     from ..results.by_range import tally_by_range
     from ..results.sheets import columns_csv
 
     record.details["by_range"] = tally_by_range(record.steps)  # so reports need not read steps
-    return {STEPS_FILE: columns_csv(record.steps).encode(), **record.files}
+    files = {STEPS_FILE: columns_csv(record.steps).encode(), **record.files}
+    for band in ("rgb", "ir"):  # a replay needs the lens as it was
+        if (camera := getattr(task.settings.cameras, band)) and camera.calibration:
+            files[calibration_copy(band, camera.calibration)] = Path(
+                camera.calibration
+            ).read_bytes()
+    return files
 
 
 def _described(error: BaseException) -> str:

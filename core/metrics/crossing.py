@@ -14,6 +14,7 @@ from ..arrays import Floats
 from .statistics import ALPHA
 
 PLACES = np.linspace(0, 1, 129)  # where trials may be made
+FEWEST_TRIALS = 12  # so that one stray result decides nothing
 _WIDTHS = np.geomspace(0.002, 0.5, 8)
 _HEADROOMS = np.array([0.3, 0.6, 0.85, 0.99])  # how far a curve levels off from the level to 100%
 _HEADROOM_PRIOR = np.array([0.1, 0.15, 0.25, 0.5])
@@ -43,6 +44,7 @@ class Crossing:
 
 class CrossingSearch:
     def __init__(self, level: float) -> None:
+        self.trials = 0
         centres = (PLACES[:-1] + PLACES[1:]) / 2
         inside = np.concatenate([_curves(level, centres, side) for side in (-1, 1)])
         beyond = np.array([0.01, 0.03, 0.1, 0.3, 1.0])
@@ -69,6 +71,7 @@ class CrossingSearch:
 
     def observe(self, place: int, success: bool) -> None:
         """`place` indexes `PLACES`."""
+        self.trials += 1
         self._belief *= self._rates[:, place] if success else 1 - self._rates[:, place]
         self._belief /= self._belief.sum()
 
@@ -92,7 +95,8 @@ class CrossingSearch:
         chances = {name: float(side.sum()) for name, side in sides.items()}
         chances |= {"always above": float(mass[-2]), "always below": float(mass[-1])}
         likeliest = max(chances, key=chances.__getitem__)
-        finding = cast(Finding, likeliest if chances[likeliest] >= 1 - ALPHA else "undecided")
+        sure = chances[likeliest] >= 1 - ALPHA and self.trials >= FEWEST_TRIALS
+        finding = cast(Finding, likeliest if sure else "undecided")
         if likeliest not in sides:
             return Crossing(finding, chances, None)
         shares = np.append(0, sides[likeliest].cumsum()) / chances[likeliest]

@@ -128,7 +128,7 @@ def test_a_plugin_takes_free_arguments_and_files_beside_its_config(desk):
 
 def test_a_sweep_is_the_product_of_its_distinct_values(desk):
     experiment = Composer().experiment(
-        ["perception=rgb,ir", "weather.wind_mps=range(0,0.4,0.1)", "ugv.speed_mps=2,2.0"]
+        ["perception=rgb,ir", "weather.wind_mps=range(0,0.35,0.1)", "ugv.speed_mps=2,2.0"]
     )
     assert [
         (c.settings.perception.name, c.swept["weather.wind_mps"]) for c in experiment.cells

@@ -50,7 +50,9 @@ def test_a_search_is_stored_and_more_trials_extend_it(desk):
     assert found["finding"] == "falls"
     assert 6 < found["crossing"]["low"] < 8 < found["crossing"]["high"] < 9
     assert found["sentence"] in Path("run/limits.html").read_text()
-    assert "limits.high was 20 and is now 30" in desk.refusal("limits", "ugv.speed_mps", 0, 30, *RUN)
+    assert "limits.high was 20 and is now 30" in desk.refusal(
+        "limits", "ugv.speed_mps", 0, 30, *RUN
+    )
 
 
 def test_a_cliff_on_a_wide_range_is_found_early(desk):

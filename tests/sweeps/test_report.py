@@ -90,7 +90,7 @@ def test_two_runs_are_compared_seed_by_seed_and_never_called_equal(desk):
     text = Page("page.html").text
     assert "B is better . On 8 seeds, B gained 8 and lost 0" in text
     assert "8 trials have a seed that only one run flew" in text
-    assert "not a landbench report" in desk.refusal("report", "a", "--out", "a/trials.csv")
+    assert "did not write it" in desk.refusal("report", "a", "--out", "a/trials.csv")
     for trial in sorted(Path("a/trials").iterdir()):
         if int(trial.name.removeprefix("day-seed")) >= 4:
             trial.rename(trial.with_name(f".{trial.name}"))
