@@ -13,55 +13,70 @@ from .tracking import Estimate
 READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
 LOOKOUT_HEIGHT_M = 24.0
 GO_AROUND_HEIGHT_M = 1.6
-COMMIT_HEIGHT_M = 0.18  # of the feet: lower than this, it is safer to finish than to climb
+COMMIT_HEIGHT_M = 0.2  # of the feet: lower than this, it is safer to finish than to climb
 STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 COMFORTABLE_LEAN = 0.14  # the pad may sit this far off the camera's axis
 MOST_SLIP_MPS = 0.55
+STRAIGHT_M = 0.4  # the height below which the path is upright
+STEEPEST_LEAN = 0.6  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
+WAITING_HEIGHT_M = 0.9
+FLARE_S = 0.2
 
 
 class Approach:
     def __init__(self, settings: ControllerSettings, airframe: Airframe) -> None:
         self._settings = settings
         self._gear_m = airframe.gear_height_m
-        self._going_around = False
+        self._going_around = self._flaring = False
         self._sink_mps = 0.0
 
     def guide(
         self, now: Estimate, lean: Floats, unseen_s: float, unread_s: float, jolt: bool
     ) -> Demand:
         """`unseen_s` and `unread_s` are how long the vehicle and its markers have been missing."""
-        height_m = float(now.pad_offset_m[2])
+        height_m, sink_mps = float(now.pad_offset_m[2]), float(now.velocity_mps[2])
         feet_m = height_m - self._gear_m
-        # A leaning aircraft looks downwind, so it comes down a path that leans the same way.
+        # A leaning aircraft looks downwind, so it comes down a path that leans the same way. The
+        # path straightens near the deck, and ends upwind by what the gear will pivot back.
         slope = lean - limited(lean, COMFORTABLE_LEAN)
-        error_m = now.pad_offset_m[:2] - slope * max(feet_m, 0.0)
-        slip_mps = now.pad_velocity_mps - now.velocity_mps[:2]
-        drift_mps = slip_mps + slope * now.velocity_mps[2]
+        along_m = math.hypot(max(feet_m, 0.0), STRAIGHT_M)
+        error_m = now.pad_offset_m[:2] - slope * (along_m - STRAIGHT_M) - lean * self._gear_m
+        drift_mps = now.pad_velocity_mps - now.velocity_mps[:2]
+        drift_mps += slope * (max(feet_m, 0.0) / along_m * sink_mps)
         closeness = 1 - ramp(height_m, 1.5, 14.0)
         bandwidth = self._settings.bandwidth_radps * (0.38 + 0.62 * closeness**2)
         if unread_s > LOST_S:
             bandwidth = min(bandwidth, 0.7 if unseen_s < LOST_S else 1.0)
         # Tilting towards the pad swings the camera away from it, so corrections are bounded.
         correction = limited(pursue(error_m, drift_mps, bandwidth, 4.0), 2.2 + 1.8 * closeness)
-        acceleration = now.pad_acceleration_mps2 + correction
-        ahead_m = math.hypot(*(error_m + 0.3 * drift_mps))
-        miss_m = max(math.hypot(*error_m), ahead_m)
+        miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
+        low_foot_m = feet_m - 0.65 * self._gear_m * math.hypot(*now.rotation[:2, 2])
+        calm = math.hypot(*lean) < STEEPEST_LEAN
         phase, self._sink_mps = self._descent(
-            feet_m, miss_m, math.hypot(*drift_mps), unseen_s, unread_s
+            low_foot_m, miss_m, math.hypot(*drift_mps), calm, unseen_s, unread_s
         )
-        low_foot_m = feet_m - 0.2 * math.hypot(*now.rotation[:2, 2])
-        arriving = phase == "touchdown" and low_foot_m < 0.03 * now.velocity_mps[2]
-        cut = arriving or (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S)
-        return Demand(phase, acceleration, self._sink_mps, bool(cut))
+        self._flaring = phase == "touchdown" and (self._flaring or low_foot_m < FLARE_S * sink_mps)
+        # The jolt of contact stops the motors; an estimate at the deck does, if none was felt.
+        cut = (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S) or (self._flaring and feet_m < 0)
+        acceleration = now.pad_acceleration_mps2 + correction
+        return Demand(phase, acceleration, self._sink_mps, cut, self._flaring)
 
     def _descent(
-        self, feet_m: float, miss_m: float, slip_mps: float, unseen_s: float, unread_s: float
+        self,
+        feet_m: float,
+        miss_m: float,
+        slip_mps: float,
+        calm: bool,
+        unseen_s: float,
+        unread_s: float,
     ) -> tuple[str, float]:
         settings = self._settings
         cone_m = settings.cone_radius_m + settings.cone_slope * max(feet_m, 0.0)
         if feet_m < COMMIT_HEIGHT_M and self._sink_mps > 0.2 and unread_s < LOST_S:
-            if miss_m < 2.5 * settings.cone_radius_m and slip_mps < 0.85:
+            if self._flaring or (
+                miss_m < 2.0 * settings.cone_radius_m and slip_mps < MOST_SLIP_MPS
+            ):
                 return "touchdown", settings.touchdown_mps
             self._going_around = True
         if unseen_s > LOST_S:
@@ -79,6 +94,8 @@ class Approach:
         sink = math.sqrt(settings.touchdown_mps**2 + 1.5 * max(feet_m - 0.4, 0.0))
         permit = ramp(miss_m / cone_m, 1.0, 0.6)
         permit *= ramp(slip_mps / (MOST_SLIP_MPS + 0.6 * max(feet_m, 0.0)), 1.0, 0.6)
+        if not calm and feet_m > 0.4:
+            sink = _towards(feet_m, WAITING_HEIGHT_M, sink)
         if unread_s > STALE_S + 0.05 * feet_m:
             permit = 0.0
         if permit == 0.0:

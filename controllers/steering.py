@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.geometry import GRAVITY_MPS2, down_axis_to_matrix, rotation_vector_to_matrix
+from ..core.geometry import GRAVITY_MPS2, down_axis_to_matrix, rotation_vector_to_matrix, wrap_angle
 from ..core.interfaces import Airframe
 from ..core.telemetry import Telemetry
 from .tracking import Estimate
@@ -20,6 +20,7 @@ MOST_LEAD = 0.25
 DRAG_SMOOTHING = 0.5  # shares of a new reading, at 20 Hz
 LEAN_SMOOTHING = 0.06
 GAIN_SMOOTHING = 0.12
+YAW_STEP_RAD = math.radians(1.0)
 THRUST_RANGE = (0.15, 0.95)  # the rest is left to the attitude loop
 
 
@@ -33,6 +34,8 @@ class Demand:
     sink_mps: float
     cut: bool = False
     """The aircraft is down: stop the motors."""
+    flare: bool = False
+    """Contact is a moment away: level off."""
 
 
 class Steering:
@@ -60,6 +63,10 @@ class Steering:
         upright = max(float(axis[2]), 0.5)
         lead = limited(ATTITUDE_LEAD * (limited(slope, most_slope) - axis[:2] / upright), MOST_LEAD)
         slope = limited(slope + lead, most_slope)
+        if demand.phase != "touchdown":
+            self._turn_side_on()
+        if demand.flare:
+            slope = slope - self.lean
         attitude = down_axis_to_matrix(np.array((*slope, 1.0)), self._yaw_rad)
         wanted = lift / upright / self._gain / GRAVITY_MPS2
         thrust = self._airframe.hover_thrust * max(wanted, 0.0) ** self._exponent
@@ -68,6 +75,13 @@ class Steering:
             1 / self._exponent
         )
         return rotation_vector_to_matrix(-now.tilt_error_rad) @ attitude, thrust
+
+    def _turn_side_on(self) -> None:
+        """Lean sideways: the view is wider that way, and two feet meet the deck together."""
+        north, east = self.lean.tolist()
+        turn_rad = wrap_angle(2 * (math.atan2(east, north) + math.pi / 2 - self._yaw_rad)) / 2
+        step_rad = YAW_STEP_RAD * ramp(math.hypot(north, east), 0.15, 0.3)
+        self._yaw_rad += min(max(0.1 * turn_rad, -step_rad), step_rad)
 
     def _feel_air(self, now: Estimate, telemetry: Telemetry) -> Floats:
         """The acceleration that the air causes across the rotors, in level axes."""
