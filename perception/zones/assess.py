@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ...core.arrays import Floats, Image
+from ...core.arrays import Floats, Image, Mask
 from ...core.camera import Band, Camera
 from ...core.frames import Frame
 from ...core.percepts import Detection, Safety
-from .inputs import metric_depth_m, picture, working_size
+from .inputs import metric_depth_m, picture, reading_step, working_size
 from .models import Maps, load_model
 from .regions import Surface, find_zones, veto
 from .settings import ZoneSettings
@@ -31,25 +31,30 @@ class ZoneAssessor:
         height_m: float | None = None,
         down: Floats | None = None,
         detections: Iterable[Detection] = (),
+        seen: Mask | None = None,
     ) -> Safety:
         """The map and its zones. Detections are in this frame's pixels.
 
         Without a camera nothing is metric. Without a height the scale is the network's estimate.
+        Where `seen` is False the frame holds no picture, and nothing is safe.
         """
         settings, size = self._settings, (frame.width, frame.height)
-        maps = self.maps(frame, band)
+        maps = self.maps(frame, band)[-1]
         probability = as_probability(maps.safety)
+        if seen is not None:
+            cells = probability.shape[1], probability.shape[0]
+            unseen = cv2.resize(~seen * np.uint8(255), cells, interpolation=cv2.INTER_AREA)
+            probability[unseen > 0] = 0
         surface = None if camera is None else surface_of(maps, camera, height_m, down)
         boxes = [found.box for found in detections if found.score >= settings.veto_score]
         veto(probability, size, boxes, surface, settings.veto_margin_m)
         zones = find_zones(probability >= SAFE_FROM, size, surface, settings.count)
         return Safety(band, probability, tuple(zone for zone, _ in zones))
 
-    def maps(self, frame: Frame, band: Band) -> Maps:
+    def maps(self, frame: Frame, band: Band) -> list[Maps]:
+        """The network's answer after each of its iterations."""
         size = working_size(frame.width, frame.height, self._model.multiple)
-        spare = min(frame.width // size[0], frame.height // size[1])
-        # Drawing costs by the pixel; a large photograph keeps enough to average out its detail.
-        step = max(1, min(spare, 2), spare // 3)
+        step = reading_step(frame.width, frame.height, size)
         return self._model(picture(frame.read(step=step), band, size))
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...core.errors import InputError
 from .pretrained import fast_precision, pretrained_weights, standardise
 
 PATCH = 14
@@ -21,11 +22,14 @@ class Encoder:
             for key, value in pretrained_weights(name).items()
         }
         self._layers = sum(key.endswith("norm1.weight") for key in self._weights)
-        self.width = self._weights["layernorm.weight"].numel()
+        if "encoder.layer.0.layer_scale1.lambda1" not in self._weights:
+            raise InputError(f"{name}: not a DINOv2 model")
+        self._width = self._weights["layernorm.weight"].numel()
+        self.name, self.channels = name, 2 * self._width
 
     @torch.no_grad()
     def __call__(self, images: Tensor) -> Tensor:
-        """The middle and the last layer's tokens: n x 2 width x height / 14 x width / 14."""
+        """The middle and the last layer's tokens: n x channels x height / 14 x width / 14."""
         weights = self._weights
         with fast_precision():
             patches = functional.conv2d(
@@ -72,4 +76,4 @@ class Encoder:
         return functional.linear(tokens, *self._pair(name))
 
     def _norm(self, name: str, tokens: Tensor) -> Tensor:
-        return functional.layer_norm(tokens, (self.width,), *self._pair(name), eps=1e-6)
+        return functional.layer_norm(tokens, (self._width,), *self._pair(name), eps=1e-6)

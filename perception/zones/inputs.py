@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.camera import Band
+from ...core.image_files import as_visible
 
 SMALLEST_PIXELS = 256 * 192
 LARGEST_PIXELS = 384 * 256
@@ -24,10 +25,21 @@ def working_size(width: int, height: int, multiple: int = 32) -> tuple[int, int]
     return round(sides[0] / multiple) * multiple, round(sides[1] / multiple) * multiple
 
 
+def reading_step(width: int, height: int, size: tuple[int, int]) -> int:
+    """Drawing costs by the pixel, but a large photograph keeps enough to average out its detail."""
+    spare = min(width // size[0], height // size[1])
+    return max(1, min(spare, 2), spare // 3)
+
+
 def resized(image: Image, size: tuple[int, int]) -> Image:
     """Averaged when it shrinks by much; OpenCV's bilinear filter is several times quicker."""
     method = cv2.INTER_AREA if image.shape[1] > 1.5 * size[0] else cv2.INTER_LINEAR
     return cv2.resize(image, size, interpolation=method)
+
+
+def visible_rgb(image: Image) -> Image:
+    image = as_visible(image)
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
 
 
 def thermal_counts(image: Image) -> Image:
@@ -35,6 +47,8 @@ def thermal_counts(image: Image) -> Image:
     counts = image.astype(np.float32)
     if counts.ndim == 3:
         counts = counts.mean(2)
+    if image.dtype.kind == "f":  # degrees
+        return counts * 100
     return counts * _COUNTS_PER_LEVEL if image.dtype == np.uint8 else counts
 
 
@@ -57,9 +71,7 @@ def thermal_picture(counts: Image) -> Image:
 def picture(image: Image, band: Band, size: tuple[int, int]) -> Image:
     """A camera's image as the networks take it: three uint8 channels of `size`."""
     small = resized(image, size)
-    if band == "ir":
-        return thermal_picture(thermal_counts(small))
-    return cv2.cvtColor(small, cv2.COLOR_GRAY2RGB) if small.ndim == 2 else small
+    return thermal_picture(thermal_counts(small)) if band == "ir" else visible_rgb(small)
 
 
 def canonical_log_depth(depth_m: Image, focal_px: float) -> Image:

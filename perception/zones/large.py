@@ -124,31 +124,38 @@ class Head(nn.Module):
         self.safety = SafetyFlow(channels)
 
     @torch.no_grad()
-    def maps(self, tokens: Tensor, iterations: int) -> Maps:
+    def maps(self, tokens: Tensor, iterations: int) -> list[Maps]:
+        """For t = 1 to T, of a batch of one."""
         tokens = tokens.contiguous(memory_format=torch.channels_last)
         with fast_precision():
             states = self.geometry(tokens, iterations)
-            logits = self.safety(tokens, states)[-1]
-        log_depth, _, normals = Geometry.of(states[-1])
-        return as_maps(logits.numpy(), log_depth.numpy(), normals.numpy())
+            logits = self.safety(tokens, states)
+        return [
+            as_maps(safety.numpy(), geometry.log_depth.numpy(), geometry.normals.numpy())
+            for safety, geometry in zip(logits[1:], map(Geometry.of, states[1:]), strict=True)
+        ]
 
 
 def encode(encoder: Encoder, picture: Image) -> Tensor:
     return encoder(torch.tensor(picture).permute(2, 0, 1)[None].float())
 
 
+def trained_head(path: Path, encoder: Encoder) -> Head:
+    head = Head(encoder.channels)
+    try:
+        head.load_state_dict(read_weights(path))
+    except RuntimeError as error:
+        raise InputError(f"{path}: not a head that was trained on {encoder.name}") from error
+    return head
+
+
 class LargeModel:
     multiple = 2 * PATCH
 
     def __init__(self, path: Path, encoder: str, iterations: int) -> None:
-        weights = read_weights(path)
-        self.encoder = Encoder(encoder)
-        self.head = Head(2 * self.encoder.width)
+        self._encoder = Encoder(encoder)
+        self._head = trained_head(path, self._encoder)
         self._iterations = iterations
-        try:
-            self.head.load_state_dict(weights)
-        except RuntimeError as error:
-            raise InputError(f"{path}: not a head trained on {encoder}") from error
 
-    def __call__(self, picture: Image) -> Maps:
-        return self.head.maps(encode(self.encoder, picture), self._iterations)
+    def __call__(self, picture: Image) -> list[Maps]:
+        return self._head.maps(encode(self._encoder, picture), self._iterations)

@@ -32,7 +32,9 @@ class Model(Protocol):
     multiple: int
     """A picture's sides are a multiple of this."""
 
-    def __call__(self, picture: Image) -> Maps: ...
+    def __call__(self, picture: Image) -> list[Maps]:
+        """The answer after each iteration; the student has one."""
+        ...
 
 
 class StudentModel:
@@ -48,9 +50,9 @@ class StudentModel:
         if [output.name for output in self._session.get_outputs()] != OUTPUT_NAMES:
             raise InputError(f"{path}: not a student from `landbench train slz`")
 
-    def __call__(self, picture: Image) -> Maps:
+    def __call__(self, picture: Image) -> list[Maps]:
         batch = np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
-        return as_maps(*map(np.asarray, self._session.run(None, {"picture": batch})))
+        return [as_maps(*map(np.asarray, self._session.run(None, {"picture": batch})))]
 
 
 def as_maps(safety: Image, log_depth: Image, normals: Image) -> Maps:

@@ -33,25 +33,25 @@ class Surface:
         """The factor on depth that puts these cells the measured height below the camera."""
         if self.height_m is None:
             return 1.0
-        rays, _ = _cell_rays(self.camera, *cells.shape)
+        rays, _ = cell_rays(self.camera, *cells.shape)
         descent = rays[cells] @ ((0.0, 0.0, 1.0) if self.down is None else self.down)
         heights_m = self.depth_m[cells] * np.maximum(descent, _LOWEST_RAY)
         return self.height_m / float(heights_m.mean())
 
     def area_m2(self, cells: Mask) -> float:
         """VisLanding's equations 9 and 10, before `scale`."""
-        _, sizes = _cell_rays(self.camera, *cells.shape)
+        _, sizes = cell_rays(self.camera, *cells.shape)
         tilt = np.maximum(np.abs(self.normals[..., 2][cells]), _STEEPEST_COSINE)
         return float(np.sum(self.depth_m[cells] ** 2 * sizes[cells] / tilt))
 
     def cell_m(self, row: int, column: int) -> float:
         """The side of a cell on the ground, before `scale`."""
-        _, sizes = _cell_rays(self.camera, *self.depth_m.shape)
+        _, sizes = cell_rays(self.camera, *self.depth_m.shape)
         return float(self.depth_m[row, column] * math.sqrt(sizes[row, column]))
 
 
 @lru_cache(maxsize=16)
-def _cell_rays(camera: Camera, rows: int, columns: int) -> tuple[Floats, Floats]:
+def cell_rays(camera: Camera, rows: int, columns: int) -> tuple[Floats, Floats]:
     """Each cell's ray, and its area at unit depth: 1 / (fx fy) a pixel, without distortion."""
     x = (np.arange(columns) + 0.5) * camera.width / columns - 0.5
     y = (np.arange(rows) + 0.5) * camera.height / rows - 0.5

@@ -40,5 +40,7 @@ class TrainingSettings(Settings):
     """The student's steps."""
     cached_views: int = Field(1500, ge=1, le=100_000)
     """How many views' encoder features are kept in memory, at 0.7 MB each."""
+    fresh: bool = False
+    """Start the large model's head from random weights, and not from the shipped ones."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the views, the augmentation and the first weights."""

@@ -42,6 +42,9 @@ class Features:
         self._encoder = encoder
         self._tokens: dict[View, Tensor] = {}
 
+    def __contains__(self, view: View) -> bool:
+        return view in self._tokens
+
     def tokens(self, view: View, keep: bool = True) -> Tensor:
         if view in self._tokens:
             return self._tokens[view]
@@ -150,8 +153,13 @@ def fit_safety(
 
 
 def taught(view: View, head: Head, features: Features) -> View:
-    """The view, with the large model's answer wherever it had no label."""
-    maps = head.maps(features.tokens(view, keep=False)[None].float(), MOST_ITERATIONS)
+    """The view, with the large model's answer wherever it had no label.
+
+    A view that has a mask is not worth encoding for this alone.
+    """
+    if view.knows(SAFE) and (view.knows(NORMALS.start) or view not in features):
+        return view
+    maps = head.maps(features.tokens(view, keep=False)[None].float(), MOST_ITERATIONS)[-1]
     answer = np.full((*maps.safety.shape, view.labels.shape[2]), np.nan, np.float32)
     # Training counts safe pixels twice, which doubles the odds that it gives them.
     answer[..., SAFE] = 1 / (1 + SAFE_CLASS_WEIGHT * np.exp(-maps.safety.clip(-30, 30)))

@@ -6,9 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...core.arrays import Image
+from ...core.arrays import Floats, Image
 from ...core.camera import Band
-from .inputs import canonical_log_depth, resized, thermal_counts, thermal_picture
+from .inputs import (
+    canonical_log_depth,
+    reading_step,
+    resized,
+    thermal_counts,
+    thermal_picture,
+    visible_rgb,
+)
 
 # A view's label channels. Any may be NaN, which is unknown.
 SAFE, OPEN_GROUND, LOG_DEPTH, NORMALS = 0, 1, 2, slice(3, 6)
@@ -40,7 +47,6 @@ class View:
 class Example:
     """One frame of a data set. Labels may be of any size, and span the frame."""
 
-    name: str
     images: dict[Band, Image]
     focal_widths: float
     """The focal length over the frame's width."""
@@ -50,6 +56,10 @@ class Example:
     """True where something stands on the ground."""
     depth_m: Image | None = None
     normals: Image | None = None
+    condition: str = ""
+    """Such as `day` or `night`, where the data set says."""
+    height_m: float | None = None
+    down: Floats | None = None
 
 
 def views_of(example: Example, most_cuts: int, rng: np.random.Generator) -> list[View]:
@@ -62,8 +72,10 @@ def views_of(example: Example, most_cuts: int, rng: np.random.Generator) -> list
         cells = round(side * aspect), round(side / aspect)
         size = cells[0] * CELL_PX, cells[1] * CELL_PX
         focal_px = example.focal_widths * size[0]
-        pixels = thermal_counts(image) if band == "ir" else image
-        views.append(View(band, resized(pixels, size), _labels(example, cells, focal_px), focal_px))
+        pixels = thermal_counts(image) if band == "ir" else visible_rgb(image)
+        step = reading_step(width, height, size)
+        whole = resized(pixels[::step, ::step], size).copy()
+        views.append(View(band, whole, _labels(example, cells, focal_px), focal_px))
         if example.depth_m is None and min(width, height) > _CUT_PX:
             count = min(most_cuts, width * height // _CUT_PX**2)
             views += [_cut(band, pixels, example, rng) for _ in range(count)]
