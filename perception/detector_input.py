@@ -1,6 +1,7 @@
 """Gives a detector the window and band that it needs, and checks what it returns."""
 
 import math
+from itertools import islice
 
 from ..core.arrays import Image
 from ..core.camera import Band, Camera, Rig
@@ -41,16 +42,10 @@ class WindowDetector:
         if image is None:
             return []
         self.calls += 1
-        try:
-            returned = list(self._detector.detect(image))
-        except Exception as error:
-            raise PluginError(f"{self._name} failed: {type(error).__name__}: {error}") from error
-        if len(returned) > MOST_DETECTIONS:
-            raise PluginError(f"{self._name} returned over {MOST_DETECTIONS} detections")
         # A stepped sample stands for the pixel at its own corner, not for the whole step.
         left, top = window.x0 - (step - 1) / 2, window.y0 - (step - 1) / 2
         detections = []
-        for found in map(self._checked, returned):
+        for found in checked_detect(self._detector, image, self._name):
             x0, y0, x1, y1 = (edge * step for edge in found.box)
             box = left + x0, top + y0, left + x1, top + y1
             detections.append(Detection(found.label, found.score, box))
@@ -64,18 +59,30 @@ class WindowDetector:
             return to_8bit(thermal) if image is None else self._fuse(image, thermal)
         return None if image is None else to_8bit(image)
 
-    def _checked(self, found: Detection) -> Detection:
-        try:
-            label, score = found.label, float(found.score)
-            x0, y0, x1, y1 = map(float, found.box)
-        except (AttributeError, TypeError, ValueError) as error:
-            raise PluginError(
-                f"{self._name} returned {found!r:.100}, not a Detection(label, score, box of 4)"
-            ) from error
-        sound = math.isfinite(x0 + y0 + x1 + y1) and x0 <= x1 and y0 <= y1 and 0 <= score <= 1
-        if not (sound and isinstance(label, str) and label in LABELS):
-            raise PluginError(
-                f"{self._name} returned {found!r:.150}: the label must be one of "
-                f"{', '.join(LABELS)}, the score 0 to 1, and the box a finite x0, y0, x1, y1"
-            )
-        return Detection(label, score, (x0, y0, x1, y1))
+
+def checked_detect(detector: Detector, image: Image, name: str) -> list[Detection]:
+    """Raises PluginError, naming the detector, if it fails or returns something unusable."""
+    try:
+        returned = list(islice(detector.detect(image), MOST_DETECTIONS + 1))
+    except Exception as error:
+        raise PluginError(f"{name} failed: {type(error).__name__}: {error}") from error
+    if len(returned) > MOST_DETECTIONS:
+        raise PluginError(f"{name} returned over {MOST_DETECTIONS} detections")
+    return [_checked(found, name) for found in returned]
+
+
+def _checked(found: Detection, name: str) -> Detection:
+    try:
+        label, score = found.label, float(found.score)
+        x0, y0, x1, y1 = map(float, found.box)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise PluginError(
+            f"{name} returned {found!r:.100}, not a Detection(label, score, box of 4)"
+        ) from error
+    sound = math.isfinite(x0 + y0 + x1 + y1) and x0 <= x1 and y0 <= y1 and 0 <= score <= 1
+    if not (sound and isinstance(label, str) and label in LABELS):
+        raise PluginError(
+            f"{name} returned {found!r:.150}: the label must be one of "
+            f"{', '.join(LABELS)}, the score 0 to 1, and the box a finite x0, y0, x1, y1"
+        )
+    return Detection(label, score, (x0, y0, x1, y1))

@@ -116,11 +116,8 @@ class GroundFlow:
             still = agreeing(before[found], after, 0.25 * self._pitch / camera.fx)
             if still.sum() >= max(LEAST_POINTS, 0.6 * len(found)):
                 self._learn(before[found][still], after[still], elapsed_s)
-                flow = Flow(
-                    key.view.time_s,
-                    camera.rays_in_body(before_px[found][still]),
-                    camera.rays_in_body(np.array(after_px)[still]),
-                )
+                rays = _rays(key.view, before[found][still]), _rays(view, after[still])
+                flow = Flow(key.view.time_s, *rays)
                 if self._change_pitch(view, min(correlations)):
                     return flow, []
                 return flow, [patch for patch, keep in zip(kept, still, strict=True) if keep]
@@ -196,6 +193,10 @@ class GroundFlow:
 def _places(view: View, band: Band, pixels: Floats) -> Floats:
     rays = view.cameras[band].unproject(pixels) @ view.to_world(band).T
     return rays[:, :2] / np.maximum(rays[:, 2:], 0.05)
+
+
+def _rays(view: View, places: Floats) -> Floats:
+    return places @ view.attitude[:2] + view.attitude[2]
 
 
 def _read(frame: Frame, x: float, y: float, pitch: int, reach: int) -> Patch | None:

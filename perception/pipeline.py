@@ -79,7 +79,9 @@ class Pipeline:
         """Simulated time that a plug-in detector took in the last call."""
 
     def perceive(self, capture: Capture, telemetry: Telemetry) -> Percept:
-        view = self._view = View(capture, self._cameras, telemetry, self._view)
+        view = self._view = View(
+            capture, self._cameras, telemetry, self._view, self._settings.thermal_lag_s
+        )
         calls = self._detector.calls
         with self._timed("pose"):
             pose = self._tracker.follow(view)

@@ -13,6 +13,8 @@ from .zones.settings import ZoneSettings
 class PerceptionSettings(Settings):
     name: Literal["full", "rgb", "ir", "oracle"] = "full"
     """Both bands, the same pipeline on one band, or the truth."""
+    thermal_lag_s: float = Field(0.01, ge=0, le=0.05)
+    """The thermal camera's time constant as its data sheet gives it. Its smear is undone."""
     fusion: FusionSettings = FusionSettings()
     """How the two bands become the detector's picture."""
     detection: DetectorSettings = DetectorSettings()

@@ -5,6 +5,7 @@ import numpy as np
 from ..core.arrays import Floats, Image
 from ..core.camera import Band, Camera
 from ..core.frames import Capture, Frame, Window
+from ..core.geometry import rotation_vector_to_matrix
 from ..core.telemetry import Telemetry
 from .patch import grey
 
@@ -19,9 +20,11 @@ class View:
         cameras: dict[Band, Camera],
         telemetry: Telemetry,
         previous: "View | None",
+        thermal_lag_s: float,
     ) -> None:
         self.time_s = capture.time_s
         self.cameras = cameras
+        self._thermal_lag_s = thermal_lag_s
         self.rates_radps = telemetry.body_rates_radps
         attitude = telemetry.attitude_at(capture.time_s)
         self.levelled = attitude is not None
@@ -30,6 +33,7 @@ class View:
         frames: dict[Band, Frame | None] = {"rgb": capture.rgb, "ir": capture.ir}
         self._probes = {band: _Probe(frame) for band in cameras if (frame := frames[band])}
         self._earlier = previous._probes if previous else {}
+        self._to_world: dict[Band, Floats] = {}
         self._fresh: dict[Band, bool] = {}
 
     def frame(self, band: Band) -> Frame | None:
@@ -41,9 +45,15 @@ class View:
             self._fresh[band] = band not in self._earlier or probe.differs(self._earlier[band])
         return probe.frame if self._fresh[band] else None
 
+    def lag_s(self, band: Band) -> float:
+        return self._thermal_lag_s if band == "ir" else 0.0
+
     def to_world(self, band: Band) -> Floats:
-        """Camera axes to world axes."""
-        return self.attitude @ self.cameras[band].rotation
+        """Camera axes to world axes, at the mean time of what its picture shows."""
+        if band not in self._to_world:
+            back = rotation_vector_to_matrix(np.array(self.rates_radps) * -self.lag_s(band))
+            self._to_world[band] = self.attitude @ back @ self.cameras[band].rotation
+        return self._to_world[band]
 
     def down(self, band: Band) -> Floats | None:
         """The vertical in camera axes."""

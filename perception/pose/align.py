@@ -83,7 +83,7 @@ def align(
             if count < LEAST_SAMPLES:
                 return None
             normal = (terms[:count].T @ terms[:count]).astype(float)
-            noise2, moved = _step(normal, count, level_down, pose, look, covariance)
+            noise2, moved = _step(normal, terms[:count], level_down, pose, look, covariance)
             moved /= sample_m
             if not moved > settled:
                 break
@@ -231,11 +231,28 @@ def _linearise(
 
 
 @kernel
+def _redundancy(terms: Grey, look: Floats) -> float:
+    """How many samples count as one: noise is independent, but what the drawing lacks is not."""
+    squares = products = previous = 0.0
+    for row in range(len(terms)):
+        residual = float(terms[row, TERMS - 1])
+        for j in range(LOOKS):
+            residual -= look[j] * terms[row, 6 + j]
+        squares, products, previous = (
+            squares + residual**2,
+            products + residual * previous,
+            residual,
+        )
+    correlation = min(max(products / (squares + 1e-12), 0.0), 0.6)
+    return ((1 + correlation) / (1 - correlation)) ** 2
+
+
+@kernel
 def _step(
-    normal: Floats, count: int, down: Floats, pose: Floats, look: Floats, covariance: Floats
+    normal: Floats, terms: Grey, down: Floats, pose: Floats, look: Floats, covariance: Floats
 ) -> tuple[float, float]:
     """One Gauss-Newton step, in place. Returns the noise's variance, and how far edges moved."""
-    last = TERMS - 1
+    count, last = len(terms), TERMS - 1
     for j in range(7, 10):  # a term that is zero all over this patch must not stop the solve
         normal[j, j] += 0.05
     # Solving for the appearance first leaves the pose's own equations.
@@ -255,11 +272,12 @@ def _step(
         look[j] = looks[j, LOOKS]
     contrast = look[0]
     noise2 = max(reduced[0, 0] / (count - last), 1e-4 * contrast**2)
+    doubt2 = noise2 * _redundancy(terms, look)
     system = np.zeros((6, 13))
     for j in range(6):
         for k in range(6):
-            system[j, k] = reduced[1 + j, 1 + k] * contrast**2 / noise2
-        system[j, 6], system[j, 7 + j] = reduced[1 + j, 0] * contrast / noise2, 1.0
+            system[j, k] = reduced[1 + j, 1 + k] * contrast**2 / doubt2
+        system[j, 6], system[j, 7 + j] = reduced[1 + j, 0] * contrast / doubt2, 1.0
     # Without a vertical, the same term only damps a tilt that the picture leaves open.
     weight = 1 / LEVEL_SIGMA_RAD**2 if down[0] or down[1] or down[2] else 10.0
     for j in range(3):

@@ -11,19 +11,19 @@ from ...core.frames import Frame, Window
 from ...core.geometry import angle_between
 from ...core.pad import Pad
 from ...core.percepts import PadPose
-from ..patch import Patch, window_around
+from ..patch import window_around
 from .align import Fit, align, face_corners_m
 from .markers import SMALLEST_SIDE_PX, Reading, find_markers
+from .sight import Sight
 from .solver import solve_planar
 
-STILL_SAMPLES = 40_000  # a single picture is fitted far more finely than a frame in flight
-FLIGHT_SAMPLES = 3_000
+THOROUGH_SAMPLES = 30_000
 DISTINCT_RAD = math.radians(5)
 DECISIVE_MISFIT = 25.0
 MOST_TRIES = 4
 # Neighbouring samples' errors are not independent, and the drawing is not quite the picture. These
 # were set so that errors on rendered frames match the covariance.
-COVARIANCE_SCALE = 2.0
+COVARIANCE_SCALE = 1.3
 BEARING_FLOOR_PX = 0.03
 RANGE_FLOOR = 5e-4
 
@@ -37,42 +37,26 @@ def locate_pad(
     """
     frame = Frame.of(image)
     camera_down = None if down is None else down @ camera.rotation
-    found = search(frame, frame.whole, 1, camera, pad, camera_down, STILL_SAMPLES)
+    found = search(Sight(frame, camera, camera_down, still=True), pad, frame.whole, 1)
     return None if found is None else replace(in_body(found[0], camera), ambiguous=found[1])
 
 
-def search(
-    frame: Frame,
-    window: Window,
-    step: int,
-    camera: Camera,
-    pad: Pad,
-    down: Floats | None,
-    samples: int = FLIGHT_SAMPLES,
-) -> tuple[Fit, bool] | None:
+def search(sight: Sight, pad: Pad, window: Window, step: int) -> tuple[Fit, bool] | None:
     """The pad, from markers in a window, and whether its tilt is ambiguous."""
-    patch = Patch.read(frame, window, step)
-    if min(patch.values.shape) < SMALLEST_SIDE_PX:
+    if min(window.x1 - window.x0, window.y1 - window.y0) < SMALLEST_SIDE_PX * step:
         return None
-    for readings in find_markers(
-        patch, pad, thorough=patch.values.size < 10 * samples or samples == STILL_SAMPLES
-    ):
+    patch = sight.read(window, step)
+    for readings in find_markers(patch, pad, sight.still or patch.values.size < THOROUGH_SAMPLES):
         for reading in readings[:MOST_TRIES]:
-            found = _fit_from(reading, readings, frame, camera, pad, down, samples)
-            if found is not None:
+            if found := _fit_from(reading, readings, sight, pad):
                 return found
     return None
 
 
 def _fit_from(
-    reading: Reading,
-    readings: list[Reading],
-    frame: Frame,
-    camera: Camera,
-    pad: Pad,
-    down: Floats | None,
-    samples: int,
+    reading: Reading, readings: list[Reading], sight: Sight, pad: Pad
 ) -> tuple[Fit, bool] | None:
+    camera, down = sight.camera, sight.down
     group = _agreeing(reading, readings, camera)
     points_m = np.concatenate([member.marker.corners_m for member in group])
     rays = camera.unproject(np.concatenate([member.corners_px for member in group]))
@@ -82,7 +66,7 @@ def _fit_from(
     window = pad_window(camera, pad, starts[0].rotation, starts[0].position_m, 0.05)
     if window is None:
         return None
-    patch = read_for_fit(frame, window, samples)
+    patch = sight.read_for_fit(window)
     fits = []
     for start in starts:
         fit = align(patch, camera, pad, start.rotation, start.position_m, down, 1)
@@ -126,17 +110,6 @@ def pad_window(
     return window_around(
         x0 - spare, y0 - spare, x1 + spare, y1 + spare, camera.width, camera.height
     )
-
-
-def read_for_fit(frame: Frame, window: Window, samples: int) -> Patch:
-    """About `samples` values. Each averages four pixels or more, lest skipped ones hide edges."""
-    width, height = window.x1 - window.x0, window.y1 - window.y0
-    pitch = min(math.sqrt(width * height / samples), width / 8, height / 8)
-    if pitch < 1.3:
-        return Patch.read(frame, window)
-    if samples >= STILL_SAMPLES or 2.5 < pitch < 3.5:
-        return Patch.read(frame, window).shrunk(round(pitch))
-    return Patch.read(frame, window, round(pitch / 2)).shrunk(2)
 
 
 def in_body(fit: Fit, camera: Camera) -> PadPose:

@@ -7,20 +7,21 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.camera import Band
-from ...core.frames import Frame, Window
+from ...core.frames import Window
 from ...core.geometry import matrix_to_rotation_vector, rotation_vector_to_matrix
 from ...core.pad import Pad
 from ...core.percepts import PadPose
 from ..view import View
 from .align import Fit, align
-from .locate import FLIGHT_SAMPLES, in_body, pad_window, read_for_fit, search
+from .locate import in_body, pad_window, search
+from .sight import Sight
 
 COAST_S = 0.6  # how long an unseen pad is looked for where it should be
 COMPARE_PERIOD_S = 1.0
 SEARCH_SAMPLES = 50_000
 VAGUEST = 0.03  # a fit whose position is less sure than this share of the range is no pose
 PRECISE = 0.004  # beyond this share, a second band is worth its time
-THERMAL_LAG_S = 0.01  # a bolometer's picture is about this much older than its time stamp
+LAG_DOUBT = 0.4  # the share of the smear that may be left after it is undone
 SAME_POSE_CHI2 = 30.0
 
 
@@ -64,8 +65,7 @@ class PadTracker:
         for band in self._bands:
             if poses and view.time_s < self._compare_at_s:
                 break
-            frame = view.frame(band)
-            fit = frame and self._refit(view, band, frame, *expected, thorough=not poses)
+            fit = self._refit(view, band, *expected, thorough=not poses)
             if fit and (pose := self._pose(view, band, fit)):
                 poses[band] = pose
                 expected = pose.rotation, pose.position_m
@@ -83,8 +83,8 @@ class PadTracker:
 
     def acquire(self, view: View, band: Band, window: Window | None = None) -> PadPose | None:
         """Looks for markers in a window, or in the whole frame, and follows what it finds."""
-        frame = view.frame(band)
-        fit = frame and self._search(view, band, frame, window or frame.whole, window is None)
+        sight = self._sight(view, band)
+        fit = sight and self._search(sight, window)
         pose = fit and self._pose(view, band, fit)
         if not pose:
             return None
@@ -92,25 +92,39 @@ class PadTracker:
         self._bands.sort(key=lambda other: other != band)
         return self._note(view, pose)
 
+    def _velocity_mps(self, view: View) -> Floats:
+        """The pad's, relative to the aircraft, in body axes."""
+        if self._track is None or view.time_s - self._track.time_s > COAST_S:
+            return np.zeros(3)
+        return self._track.velocity_mps @ view.attitude
+
+    def _sight(self, view: View, band: Band) -> Sight | None:
+        frame, camera, lag_s = view.frame(band), view.cameras[band], view.lag_s(band)
+        if frame is None:
+            return None
+        smear = None
+        if lag_s:
+            depth_m = view.attitude[:, 2] @ self._track.position_m if self._track else 1.0
+            shift_per_s = self._velocity_mps(view) / max(depth_m, 0.1)
+            motion = np.array(([-rate for rate in view.rates_radps], shift_per_s))
+            smear = (motion @ camera.rotation).ravel() * lag_s
+        return Sight(frame, camera, view.down(band), smear)
+
     def _refit(
-        self,
-        view: View,
-        band: Band,
-        frame: Frame,
-        rotation: Floats,
-        position_m: Floats,
-        thorough: bool,
+        self, view: View, band: Band, rotation: Floats, position_m: Floats, thorough: bool
     ) -> Fit | None:
         """The cheapest that works: a fit from the prediction, a wider one, reading markers anew."""
-        assert self._track is not None
-        camera, pad, down = view.cameras[band], self._pad, view.down(band)
+        sight, pad = self._sight(view, band), self._pad
+        if sight is None or self._track is None:
+            return None
+        camera = sight.camera
         guess = camera.rotation.T @ rotation, (position_m - camera.position_m) @ camera.rotation
         fit = None
         # Without a vertical, a fit could follow the mirrored tilt unawares.
         if view.levelled and (window := pad_window(camera, pad, *guess, 0.03)):
-            patch = read_for_fit(frame, window, FLIGHT_SAMPLES)
+            patch = sight.read_for_fit(window)
             for coarse_levels in (0, 2) if thorough else (0,):
-                fit = align(patch, camera, pad, *guess, down, coarse_levels)
+                fit = align(patch, camera, pad, *guess, sight.down, coarse_levels)
                 if fit and fit.match > self._matches.get(band, 0) - 0.1:
                     return fit
         if not thorough:
@@ -118,14 +132,13 @@ class PadTracker:
         unseen_s = view.time_s - self._track.time_s
         adrift_m = (1.5 + 3 * (self._track.sightings == 1)) * unseen_s
         window = pad_window(camera, pad, *guess, 0.2 + adrift_m / pad.size_m)
-        return (window and self._search(view, band, frame, window, False)) or fit
+        return (window and self._search(sight, window)) or fit
 
-    def _search(
-        self, view: View, band: Band, frame: Frame, window: Window, every_pixel: bool
-    ) -> Fit | None:
-        area = (window.x1 - window.x0) * (window.y1 - window.y0)
-        step = 1 if every_pixel else max(int(math.sqrt(area / SEARCH_SAMPLES)), 1)
-        found = search(frame, window, step, view.cameras[band], self._pad, view.down(band))
+    def _search(self, sight: Sight, window: Window | None) -> Fit | None:
+        """A window is large only when the pad is close, so it can be read with a step."""
+        area = (window.x1 - window.x0) * (window.y1 - window.y0) if window else 0
+        step = max(int(math.sqrt(area / SEARCH_SAMPLES)), 1)
+        found = search(sight, self._pad, window or sight.frame.whole, step)
         if found is None:
             return None
         fit, self._ambiguous = found
@@ -136,11 +149,11 @@ class PadTracker:
         if not _vagueness(pose) < VAGUEST:
             return None
         self._matches[band] = fit.match
-        if band == "ir":
-            lag_m = np.cross(pose.position_m, view.rates_radps) * THERMAL_LAG_S
-            if self._track is not None:
-                lag_m += self._track.velocity_mps @ view.attitude * THERMAL_LAG_S
-            pose.covariance[:3, :3] += np.outer(lag_m, lag_m)
+        if lag_s := view.lag_s(band):
+            (x, y, z), (p, q, r) = pose.position_m.tolist(), view.rates_radps
+            turning_mps = (y * r - z * q, z * p - x * r, x * q - y * p)
+            swept_m = np.array((turning_mps, self._velocity_mps(view))) * (lag_s * LAG_DOUBT)
+            pose.covariance[:3, :3] += swept_m.T @ swept_m
         return pose if view.levelled else replace(pose, ambiguous=self._ambiguous)
 
     def _note(self, view: View, pose: PadPose) -> PadPose:
