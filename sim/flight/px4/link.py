@@ -35,11 +35,10 @@ class Px4Link:
         offboard: socket.socket,
         lifeline: socket.socket,
         timeout_s: float,
-        px4_port: int = PX4_OFFBOARD_PORT,
     ) -> None:
         """`lifeline` becomes readable if PX4 dies."""
         self._offboard, self._lifeline, self._timeout_s = offboard, lifeline, timeout_s
-        self._px4_address = ("127.0.0.1", px4_port)
+        self._px4_address = ("127.0.0.1", PX4_OFFBOARD_PORT)
         self._simulator_codec, self._ping_codec = Codec(1, 51), Codec(1, 192)
         self._received: list[tuple[int, bytes]] = []
         self._pings = self._pings_answered = 0
