@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ..core.arrays import Floats, Mask
@@ -16,7 +17,7 @@ from ..core.frames import Frame, Window
 from ..core.percepts import Flow
 from .matching import SIDE, agreeing, best_texture, find_again
 from .patch import Patch
-from .view import View
+from .view import NOISE_CLARITY, View
 
 POINTS = 6
 LEAST_POINTS = 3
@@ -24,10 +25,16 @@ NEAR_REACH = 5  # samples searched each way once the motion is known
 FAR_REACH = 20
 PITCHES = (2, 4, 8)
 FAST_SAMPLES = 20  # a frame's motion beyond which a prediction may miss by NEAR_REACH
+PATIENCE = 2  # failures before another band or pitch is tried
+KNOWN_S = 0.5  # how long a measured motion still predicts
+SURVEY_SAMPLES = 160  # across the frame
+SURVEY_PERIOD_S = 1.0
+LANDMARKS = 20
 FRAME_S = 0.05
 LONGEST_GAP_S = 0.26
 # Where new points may start, as shares of the frame.
 _SITES = np.array([(x, y) for x in np.linspace(0.08, 0.92, 7) for y in np.linspace(0.1, 0.9, 5)])
+_PROMISE = np.concatenate([np.ones(len(_SITES)), np.geomspace(30, 2, LANDMARKS)])  # best first
 _NUDGES = np.array([[[0.0, 0.0]], [[1.0, 0.0]], [[0.0, 1.0]]])
 
 Exclusion = Callable[[Floats, float], Mask]
@@ -49,8 +56,10 @@ class GroundFlow:
         self._key: _Key | None = None
         self._shift_per_s, self._zoom_per_s = np.zeros(2), 0.0
         self._height_m: float | None = None
-        self._failures = 2
-        self._barren = np.zeros(len(_SITES))
+        self._failures = 0
+        self._measured_s = self._surveyed_s = -math.inf
+        self._landmarks = np.empty((0, 2))
+        self._tries = np.zeros(len(_SITES) + LANDMARKS)
         """How often each site was tried lately, so that others get their turn."""
 
     def update(
@@ -69,6 +78,8 @@ class GroundFlow:
             if not others:
                 return None
             self._band = others[0]
+        elif not self._tries.any() and view.clarity(self._band) < NOISE_CLARITY:
+            self._try_another(view)
         elif key is not None:
             flow, kept = self._track(key, view, frame, excluded)
         elif height_m and self._height_m:  # the same speed over the ground, from a new height
@@ -96,7 +107,7 @@ class GroundFlow:
         expected = self._pixels(view, self._moved(before, elapsed_s)).reshape(3, -1, 2)
         visible = camera.contains(expected).all(axis=0)
         visible &= ~excluded(camera.rays_in_body(expected[0]), SIDE * self._pitch / camera.fx / 2)
-        reach = NEAR_REACH if self._failures == 0 else FAR_REACH
+        reach = NEAR_REACH if view.time_s - self._measured_s < KNOWN_S else FAR_REACH
         found, after_px, kept, correlations = [], [], [], []
         for i in np.flatnonzero(visible).tolist():
             (x, y), (xx, yx), (xy, yy) = expected[:, i].tolist()
@@ -116,6 +127,7 @@ class GroundFlow:
             still = agreeing(before[found], after, 0.25 * self._pitch / camera.fx)
             if still.sum() >= max(LEAST_POINTS, 0.6 * len(found)):
                 self._learn(before[found][still], after[still], elapsed_s)
+                self._failures, self._measured_s = 0, view.time_s
                 rays = _rays(key.view, before[found][still]), _rays(view, after[still])
                 flow = Flow(key.view.time_s, *rays)
                 if self._change_pitch(view, min(correlations)):
@@ -124,18 +136,32 @@ class GroundFlow:
         if visible.sum() < LEAST_POINTS:  # the platform is in the way: no fault of this band
             return None, kept
         self._failures += 1
-        if self._failures < 2:
+        if self._failures % PATIENCE:
             return None, kept
-        following = self._choices.index((self._band, self._pitch)) + 1
-        self._band, self._pitch = self._choices[following % len(self._choices)]
+        self._try_another(view)
         return None, []
+
+    def _try_another(self, view: View) -> None:
+        """The next band or pitch, passing over a band of noise while the other shows something."""
+        clear = [band for band in view.cameras if view.clarity(band) > NOISE_CLARITY]
+        after = self._choices.index((self._band, self._pitch)) + 1
+        choices = self._choices[after:] + self._choices[:after]
+        self._band, self._pitch = next((c for c in choices if c[0] in clear), choices[0])
+
+    def _survey(self, view: View, frame: Frame) -> None:
+        """Where the ground is nearly plain, its few corners must be looked for."""
+        patch = Patch.read(frame, frame.whole, max(frame.width // SURVEY_SAMPLES, 1)).shrunk(2)
+        values = patch.values - patch.values[0, 0]
+        corners = cv2.goodFeaturesToTrack(values, LANDMARKS, 1e-4, 6, blockSize=4)
+        pixels = patch.to_frame(np.reshape([] if corners is None else corners, (-1, 2)))
+        self._landmarks, self._surveyed_s = _places(view, self._band, pixels), view.time_s
+        self._tries[len(_SITES) :] = 0
 
     def _learn(self, before: Floats, after: Floats, elapsed_s: float) -> None:
         centre, new_centre = before.sum(axis=0) / len(before), after.sum(axis=0) / len(after)
         zoom = np.vdot(before - centre, after) / np.vdot(before - centre, before)
         self._shift_per_s = (new_centre - zoom * centre) / elapsed_s
         self._zoom_per_s = float(zoom - 1) / elapsed_s
-        self._failures = 0
 
     def _change_pitch(self, view: View, least_correlation: float) -> bool:
         pitch, speed = self._pitch, self._samples_per_frame(view)
@@ -161,8 +187,13 @@ class GroundFlow:
             (p.x0 + p.pitch * p.values.shape[1] / 2, p.y0 + p.pitch * p.values.shape[0] / 2)
             for p in kept
         ]
+        if self._failures and view.time_s - self._surveyed_s > SURVEY_PERIOD_S:
+            self._survey(view, frame)
         size = np.array((camera.width, camera.height))
         pixels = np.concatenate([np.reshape(middles, (-1, 2)), _SITES * size])
+        if view.time_s - self._surveyed_s <= SURVEY_PERIOD_S:
+            landmarks = self._moved(self._landmarks, view.time_s - self._surveyed_s)
+            pixels = np.concatenate([pixels, np.nan_to_num(self._pixels(view, landmarks))])
         ahead = self._pixels(view, self._moved(_places(view, self._band, pixels), 1.2 * FRAME_S))
         margin_px = SIDE * self._pitch * 0.7
         usable = ((ahead > margin_px) & (ahead < size - margin_px)).all(axis=1)
@@ -175,17 +206,17 @@ class GroundFlow:
         patches = [patch for patch, keep in zip(kept, usable, strict=False) if keep]
         if len(patches) + free.sum() < LEAST_POINTS:
             return []
-        self._barren *= 0.9
+        self._tries *= 0.9
         points = sites @ (1, 1j)
         room = np.abs(points[:, None] - taken @ (1, 1j)).min(axis=1, initial=camera.width / 2)
         while len(patches) < POINTS:
-            worth = free * room / (1 + self._barren)
+            worth = free * room * _PROMISE[: len(room)] / (1 + self._tries[: len(room)])
             site = int(worth.argmax())
             patch = _read(frame, *sites[site].tolist(), self._pitch, 2) if worth[site] else None
             if patch is None:
                 break
             patches.append(patch)
-            self._barren[site] += 1
+            self._tries[site] += 1
             room = np.minimum(room, np.abs(points - points[site]))
         return patches
 

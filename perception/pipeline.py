@@ -23,7 +23,7 @@ from .patch import window_around
 from .pose.tracker import PadTracker
 from .settings import PerceptionSettings
 from .spotter import Spotter
-from .view import View
+from .view import NOISE_CLARITY, View
 from .zones.assess import ZoneAssessor
 
 # Whole-frame marker searches, in each band: often at first, then less as hope fades.
@@ -32,7 +32,7 @@ HOPEFUL_S = 5.0
 READABLE_PX = 20  # no marker is read on a platform whose box is smaller
 REMEMBER_S = 3.0  # how long after the last pose the deck is still kept out of the flow
 PLATFORM_REACH = (1.1, 0.65)  # forward and sideways from the pad's centre, in pad sizes
-CLEAR_ENOUGH = 0.8  # the visible band shows more of the ground, if it is at least this clear
+CLEAR_ENOUGH = 2.0  # the visible band shows more of the ground, if it is at least this clear
 LOWEST_ASSESSED_M = 2.0  # closer to the pad, little but the platform is in view
 
 
@@ -193,9 +193,11 @@ class Pipeline:
         clarity: dict[Band, float] = {band: view.clarity(band) for band in self._cameras}
         band = max(clarity, key=lambda band: min(clarity[band], CLEAR_ENOUGH))
         frame = view.frame(band)
-        if frame is None or not clarity[band] > 0:
+        if frame is None:
             return None
         self._assessed_s = view.time_s
+        if clarity[band] < NOISE_CLARITY:
+            return None
         vetoes = [replace(found, box=self._box_in(band, found.box)) for found in detections]
         vetoes = [found for found in vetoes if math.isfinite(sum(found.box))]
         camera = self._cameras[band]

@@ -55,6 +55,7 @@ class Spotter:
         self.swept_s = -math.inf
         """When the whole frame was last searched."""
         self._confirmed_s = -math.inf
+        self._missed = False
         self._carried: Detection | None = None
         """The platform's box, less the pad's box, in sizes of the pad's box."""
 
@@ -74,13 +75,13 @@ class Spotter:
             found = self._look(view, self._window(x, y, max(range_px, size_px)), range_m)
             hits = [each for each in self._platforms(found, range_m) if _holds(each.box, x, y)]
             best = max(hits, key=lambda each: each.score, default=None)
-            # One miss is forgiven, and tried again at once.
-            overdue = view.time_s - self._confirmed_s > 1.5 * self._confirm_period_s
             if best is not None:
                 offsets = tuple((a - b) / size_px for a, b in zip(best.box, pad_box, strict=True))
-                self._carried, self._confirmed_s = replace(best, box=offsets), view.time_s
-            elif overdue:
-                self._carried, self._confirmed_s = None, view.time_s - self._confirm_period_s / 2
+                self._carried = replace(best, box=offsets)
+            elif self._missed or not self._confirm_period_s:
+                self._carried = None
+            self._missed = best is None  # one miss is forgiven, and tried again sooner
+            self._confirmed_s = view.time_s - self._missed * self._confirm_period_s / 2
         if self._carried is None:
             self._candidates = []
             return []

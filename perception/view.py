@@ -1,5 +1,7 @@
 """One capture as the pipeline's stages see it: only cameras that are alive, and the attitude."""
 
+import math
+
 import numpy as np
 
 from ..core.arrays import Floats, Image
@@ -10,6 +12,7 @@ from ..core.telemetry import Telemetry
 from .patch import grey
 
 PROBE_PX = 6
+NOISE_CLARITY = 1.2  # a picture of noise alone stays under this
 SURVEY_SAMPLES = 40  # across a frame
 
 
@@ -60,7 +63,7 @@ class View:
         return self.attitude[2] @ self.cameras[band].rotation if self.levelled else None
 
     def clarity(self, band: Band) -> float:
-        """Near 1 for a scene, near 0 for noise, glare or a frozen camera."""
+        """Contrast across the frame over its grain; 0 for a frozen camera."""
         return self._probes[band].clarity() if self.frame(band) else 0.0
 
 
@@ -91,8 +94,11 @@ class _Probe:
         )
 
     def clarity(self) -> float:
-        """The share of the contrast between nearby parts of the frame that is not noise."""
-        centre, survey = grey(self.centre()), grey(self.survey())
-        noise2 = np.mean(np.diff(np.diff(centre, axis=0), axis=1) ** 2) / 4 + 1
-        contrast2 = np.mean((survey[:, 3:] - survey[:, :-3]) ** 2) / 2
-        return float(max(1 - noise2 / (contrast2 + 1e-9), 0))
+        survey = grey(self.survey())
+        contrast = np.mean(np.abs(survey[:, 3:] - survey[:, :-3]))
+        grains = []
+        for share in (0.2, 0.8):  # the plainer of two places, where texture adds least
+            x, y = int(share * (self.frame.width - 16)), int(share * (self.frame.height - 16))
+            spot = grey(self.frame.read(Window(x, y, x + 16, y + 16)))
+            grains.append(np.mean(np.abs(np.diff(np.diff(spot, axis=0), axis=1))) / math.sqrt(2))
+        return float(contrast / (min(grains) + 0.5))
