@@ -12,12 +12,19 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Image
 from ...core.metrics.detection import IGNORED
+from .bands import Region
 from .detector import PADDING_GREY
 
 # The sides of the crops, in turn. Small ones are tracking windows; large ones stand for frames.
 _SIDES = (128, 192, 96, 160, 256, 128, 64, 192)
-_ROUND_AN_OBJECT = 0.7
-_ZOOMS = (0.6, 1.6)
+_LARGEST_WINDOW_PX = 160
+_LEAST_FUSED_PX = 32
+_ROUND_AN_OBJECT = 0.6
+# Crops see little background, so its confusing spots are shown again.
+_ROUND_A_MISTAKE = 0.2
+_MISTAKE_SCORE = 0.15
+_MISTAKES = 2048
+_ZOOMS = (0.5, 1.5)
 _LEAST_SHOWN = 0.4
 _LEAST_SIDE_PX = 3.0
 
@@ -26,7 +33,10 @@ _LEAST_SIDE_PX = 3.0
 class Example:
     """A labelled image. Boxes are x0, y0, x1, y1 as fractions of its size."""
 
-    read: Callable[[np.random.Generator], Image]
+    read: Callable[[Region, bool], Image]
+    """A region: cut from the finished image or, if True, stretched and fused on its own."""
+    size: tuple[int, ...]
+    """Width and height."""
     labels: NDArray[np.int64]
     boxes: Floats
 
@@ -37,59 +47,71 @@ class Batch:
     """n x side x side x channels."""
     rows: Floats
     """For each box: its image, its class or IGNORED, x0, y0, x1, y1."""
+    origins: Floats
+    """For each crop: its data set, its example, its zoom, and the 2 x 3 map back to the example."""
 
 
 class Crops:
-    """Each step's batch is a function of the seed and the step, so a run resumes exactly."""
+    """A batch is a function of the seed, the step and `mistakes`, so a run resumes exactly."""
 
     def __init__(
         self, sets: Sequence[Sequence[Example]], shares: Sequence[float], batch: int, seed: int
     ) -> None:
         self._sets, self._batch, self._seed = sets, batch, seed
-        self._shares = np.divide(shares, sum(shares))
+        self._cumulative_shares = np.cumsum(shares) / np.cumsum(shares)[-1]
         self._objects = [_objects_by_class(examples) for examples in sets]
         self._noise = np.random.default_rng(seed).standard_normal((512, 512, 1), np.float32)
+        # Recent false alarms: data set, example, zoom (0 in an empty slot), x, y.
+        self.mistakes = np.zeros((_MISTAKES, 5))
 
     def batch(self, step: int) -> Batch:
         chance = np.random.default_rng((self._seed, step))
         side = _SIDES[step % len(_SIDES)]
-        count = max(2, round(self._batch * (128 / side) ** 2))
-        images, rows = [], []
-        for index, source in enumerate(chance.choice(len(self._sets), count, p=self._shares)):
-            image, labels, boxes = self._crop(source, side, chance)
-            images.append(self._degraded(image, chance))
+        images, rows, origins = [], [], []
+        for index in range(max(2, round(self._batch * (128 / side) ** 2))):
+            source, number, centre, zoom = self._aim(side, chance)
+            example = self._sets[source][number]
+            size = np.array(example.size, float)
+            reach = np.minimum(0.45 * side / zoom, size / 2)
+            linear = zoom * _turn_and_stretch(chance)
+            shift = side / 2 - linear @ centre.clip(reach, size - reach)
+            labels, boxes = _moved(
+                example.labels, example.boxes * np.tile(size, 2), linear, shift, side
+            )
+            images.append(self._degraded(_cut(example, linear, shift, side, chance), chance))
             rows.append(np.column_stack([np.full(len(labels), index), labels, boxes]))
-        return Batch(np.stack(images), np.concatenate(rows))
+            back = np.linalg.inv(linear)
+            origins.append([source, number, zoom, *np.column_stack([back, -back @ shift]).flat])
+        return Batch(np.stack(images), np.concatenate(rows), np.array(origins))
 
-    def _crop(
-        self, source: int, side: int, chance: np.random.Generator
-    ) -> tuple[Image, NDArray[np.int64], Floats]:
+    def remember(self, step: int, batch: Batch, scores: Floats, places: Floats) -> None:
+        """Take each crop's highest false score, and where it was, to come back to it."""
+        wrong = scores > _MISTAKE_SCORE
+        origins, places = batch.origins[wrong], places[wrong]
+        back = origins[:, 3:].reshape(-1, 2, 3)
+        places = (back[:, :, :2] @ places[:, :, None])[:, :, 0] + back[:, :, 2]
+        slots = np.random.default_rng((self._seed, step, 1)).integers(_MISTAKES, size=len(places))
+        self.mistakes[slots] = np.hstack([origins[:, :3], places])
+
+    def _aim(self, side: int, chance: np.random.Generator) -> tuple[int, int, Floats, float]:
+        """The data set, example, centre and zoom of one crop."""
+        aside = chance.uniform(-0.4, 0.4, 2) * side
+        source, number, zoom, *place = self.mistakes[chance.integers(_MISTAKES)]
+        if zoom > 0 and chance.random() < _ROUND_A_MISTAKE:
+            return int(source), int(number), place + aside / zoom, zoom
+        source = int(self._cumulative_shares.searchsorted(chance.random()))
         examples, classes = self._sets[source], self._objects[source]
-        chosen = None
-        if classes and chance.random() < _ROUND_AN_OBJECT:
-            objects = classes[chance.integers(len(classes))]
-            number, chosen = objects[chance.integers(len(objects))]
-        else:
-            number = chance.integers(len(examples))
-        example = examples[number]
-        image = example.read(chance)
-        size = np.array(image.shape[1::-1], float)
-        boxes = example.boxes * np.tile(size, 2)
-
         zoom = _log_uniform(chance, *_ZOOMS)
-        if chosen is None:
-            centre = chance.random(2) * size
-        else:
-            low, high = boxes[chosen, :2], boxes[chosen, 2:]
-            fitting = side * chance.uniform(0.5, 1.1) / max((high - low).max(), 1)
-            zoom = min(zoom, max(fitting, 0.25))
-            centre = (low + high) / 2 + chance.uniform(-0.4, 0.4, 2) * side / zoom
-        reach = np.minimum(0.45 * side / zoom, size / 2)
-        centre = centre.clip(reach, size - reach)
-        linear = zoom * _turn_and_stretch(chance)
-        shift = side / 2 - linear @ centre
-        labels, boxes = _moved(example.labels, boxes, linear, shift, side)
-        return _warped(image, linear, shift, side), labels, boxes
+        if not classes or chance.random() > _ROUND_AN_OBJECT:
+            number = int(chance.integers(len(examples)))
+            return source, number, chance.random(2) * examples[number].size, zoom
+        showing = classes[chance.integers(len(classes))]
+        number, objects = showing[chance.integers(len(showing))]
+        index = objects[chance.integers(len(objects))]
+        low, high = examples[number].boxes[index].reshape(2, 2) * examples[number].size
+        fitting = side * chance.uniform(0.5, 1.1) / max((high - low).max(), 1)
+        zoom = min(zoom, max(fitting, 0.25))
+        return source, number, (low + high) / 2 + aside / zoom, zoom
 
     def _degraded(self, image: Image, chance: np.random.Generator) -> Image:
         """Another camera's gain, gamma, focus and noise."""
@@ -112,14 +134,13 @@ class Crops:
         return image
 
 
-def _objects_by_class(examples: Sequence[Example]) -> list[list[tuple[int, int]]]:
-    """Each class is drawn equally often, however rare it is."""
-    objects: dict[int, list[tuple[int, int]]] = {}
+def _objects_by_class(examples: Sequence[Example]) -> list[list[tuple[int, NDArray[np.intp]]]]:
+    """A class is drawn, then an image, then an object, so that the rare are seen as often."""
+    showing: dict[int, list[tuple[int, NDArray[np.intp]]]] = {}
     for number, example in enumerate(examples):
-        for index, label in enumerate(example.labels.tolist()):
-            if label != IGNORED:
-                objects.setdefault(label, []).append((number, index))
-    return list(objects.values())
+        for label in sorted(set(example.labels.tolist()) - {IGNORED}):
+            showing.setdefault(label, []).append((number, np.flatnonzero(example.labels == label)))
+    return list(showing.values())
 
 
 def _log_uniform(chance: np.random.Generator, low: float, high: float) -> float:
@@ -135,6 +156,25 @@ def _turn_and_stretch(chance: np.random.Generator) -> Floats:
     mirror = 1 if chance.random() < 0.5 else -1
     cosine, sine = np.cos(angle), np.sin(angle)
     return np.array([[cosine, -sine], [sine, cosine]]) * [mirror * stretch, 1 / stretch]
+
+
+def _cut(
+    example: Example, linear: Floats, shift: Floats, side: int, chance: np.random.Generator
+) -> Image:
+    corners = (np.array([[0, 0], [0, side], [side, 0], [side, side]]) - shift) @ np.linalg.inv(
+        linear
+    ).T
+    low = (corners.min(0) - 1).clip(0).astype(int)
+    high = np.minimum(corners.max(0) + 2, example.size).astype(int)
+    region = slice(low[1], high[1]), slice(low[0], high[0])
+    alone = chance.random() < (0.6 if side <= _LARGEST_WINDOW_PX else 0.1)
+    image = example.read(region, alone and (high - low).min() >= _LEAST_FUSED_PX)
+    step = round(abs(np.linalg.det(linear)) ** -0.5 - 0.1)
+    if chance.random() < 0.6:  # In flight a large window is read at every so-many-th pixel.
+        step = max(step, 1)
+        first = low - (step - 1) / 2
+        return _warped(image[::step, ::step], linear * step, shift + linear @ first, side)
+    return _warped(image, linear, shift + linear @ low, side)
 
 
 def _warped(image: Image, linear: Floats, shift: Floats, side: int) -> Image:

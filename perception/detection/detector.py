@@ -169,7 +169,7 @@ class OnnxDetector:
         self._model = load_model(settings.weights, settings.layout)
         self.band: ImageBand = settings.band or self._model.band
         self._min_score = settings.min_score
-        labels = _labels_by_class(self._model, settings.classes)
+        labels = labels_by_class(self._model, settings.classes)
         self._groups = [
             LABELS.index(labels[number]) if number in labels else -1
             for number in range(max(labels) + 1)
@@ -181,7 +181,7 @@ class OnnxDetector:
         return [Detection(LABELS[label], score, tuple(box)) for box, score, label in rows]
 
 
-def _labels_by_class(model: OnnxModel, classes: dict[int | str, Label] | None) -> dict[int, Label]:
+def labels_by_class(model: OnnxModel, classes: dict[int | str, Label] | None) -> dict[int, Label]:
     known = ", ".join(model.names) or "not named in the file"
     if not classes:
         meanings = (meaning_of(name, {}) for name in model.names)
@@ -208,7 +208,7 @@ def load_detector(settings: DetectorSettings) -> OnnxDetector:
 
 
 def load_model(path: Path | None, layout: Layout = "auto") -> OnnxModel:
-    """The file's model, or the shipped one. It is loaded once a process, unless the file changes."""
+    """The file's model, or the shipped one. Loaded once a process, unless the file changes."""
     path = path.expanduser() if path else SHIPPED_WEIGHTS
     if not path.is_file():
         raise InputError(f"{path}: no such ONNX file")

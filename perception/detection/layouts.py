@@ -76,7 +76,7 @@ def recognise(
         wanted = "v5, v8 or end_to_end" if layout == "auto" else layout
         named = f" for {classes} classes" if classes else ""
         raise InputError(
-            f"its output, {shape}, is not boxes with scores from 0 to 1 in the layout {wanted}{named}"
+            f"its output, {shape}, is not boxes and 0 to 1 scores in the layout {wanted}{named}"
         )
     if len(fitting) > 1:
         raise InputError(f"its output, {shape}, could be v5 or v8: set layout")

@@ -37,7 +37,10 @@ def detection_loss(maps: list[Tensor], strides: tuple[int, ...], targets: Target
     logits = flat[..., 4:]
     wanted = torch.zeros_like(logits)
     wanted[image, index, label] = (overlap.detach() / _FULL_SCORE_IOU).clamp(0.1, 1)
-    counted = ~_ignored_cells(maps, strides, targets)
+    ignored = targets.label == IGNORED
+    counted = ~_covered_cells(
+        maps, strides, len(flat), targets.image[ignored], targets.box[ignored]
+    )
     counted[image, index] = True
     scores = functional.binary_cross_entropy_with_logits(
         logits, wanted, weight=counted[..., None].float(), reduction="sum"
@@ -76,17 +79,37 @@ def _assign(maps: list[Tensor], strides: tuple[int, ...], targets: Targets) -> t
     return image[owner], index[won], cell[won], stride[won], label[owner], box[owner]
 
 
-def _ignored_cells(maps: list[Tensor], strides: tuple[int, ...], targets: Targets) -> Tensor:
-    ignored = targets.label == IGNORED
-    image, box = targets.image[ignored], targets.box[ignored]
+@torch.no_grad()
+def worst_false_alarms(
+    maps: list[Tensor], strides: tuple[int, ...], targets: Targets
+) -> tuple[Tensor, Tensor]:
+    """Each image's highest score outside the boxes of its class, and its place (x, y) in pixels."""
+    logits = torch.cat([level[:, 4:].flatten(2) for level in maps], 2).float()
+    count, kinds = len(logits), logits.shape[1] + 1
+    planes = targets.image * kinds + targets.label - IGNORED
+    covered = _covered_cells(maps, strides, count * kinds, planes, targets.box).unflatten(
+        0, (count, kinds)
+    )
+    worst, index = logits.masked_fill(covered[:, :1] | covered[:, 1:], -torch.inf).amax(1).max(1)
+    places = [
+        (torch.cartesian_prod(*map(torch.arange, level.shape[2:])).flip(1) + 0.5) * stride
+        for level, stride in zip(maps, strides, strict=True)
+    ]
+    return worst.sigmoid().cpu(), torch.cat(places)[index.cpu()]
+
+
+def _covered_cells(
+    maps: list[Tensor], strides: tuple[int, ...], count: int, plane: Tensor, box: Tensor
+) -> Tensor:
+    """`count` masks over all cells: each box marks the cells that it touches in its own plane."""
     levels = []
     for level, stride in zip(maps, strides, strict=True):
-        count, _, height, width = level.shape
+        height, width = level.shape[2:]
         x, y = (torch.arange(cells, device=box.device) * stride for cells in (width, height))
         columns = (x + stride > box[:, :1]) & (x < box[:, 2:3])
         rows = (y + stride > box[:, 1:2]) & (y < box[:, 3:])
         covered = (rows[:, :, None] & columns[:, None]).flatten(1).float()
-        levels.append(box.new_zeros(count, height * width).index_add_(0, image, covered) > 0)
+        levels.append(box.new_zeros(count, height * width).index_add_(0, plane, covered) > 0)
     return torch.cat(levels, 1)
 
 

@@ -6,6 +6,7 @@ box and a score for each class, so nothing has to be fitted to a data set's box 
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -182,7 +183,7 @@ class Network(nn.Module):
 
         self.strides = (4, 8, 16, 32) if architecture.small_head else (8, 16, 32)
         widths = widths[-len(self.strides) :]
-        pairs = list(zip(widths, widths[1:], strict=False))
+        pairs = list(pairwise(widths))
         self.top_down = nn.ModuleList(
             Merge(size, coarse, fine, from_coarser=True) for fine, coarse in pairs
         )

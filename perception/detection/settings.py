@@ -70,7 +70,7 @@ class TrainingSettings(Settings):
     """YOLO-format data sets: each a data.yaml or its folder."""
     shares: tuple[Positive, ...] | None = None
     """How often each data set is drawn from. Null goes by their numbers of images."""
-    classes: dict[str, str] = {}
+    classes: dict[str, str] = Field(default_factory=dict)
     """New names for the data sets' classes; `background` and `ignore` drop a class."""
     architecture: Architecture = Architecture()
     """The network."""

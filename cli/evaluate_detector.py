@@ -1,0 +1,121 @@
+"""`landbench evaluate detector`."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+from pydantic import ValidationError
+
+from ..core.errors import InputError, PluginError
+from ..core.settings import Settings
+from ..perception.detection.settings import DetectorSettings, Layout
+
+if TYPE_CHECKING:
+    from ..scenarios.evaluate_detector import Evaluation
+
+Model = TypeVar("Model", bound=Settings)
+_MEASURES = {"ap50": "AP50", "ap50_95": "AP50-95", "precision": "P", "recall": "R", "f1": "F1"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=True, help="a YOLO data set: its data.yaml or its folder")
+    add("--split", default="val", help="default: val")
+    add("--weights", type=Path, help="an ONNX file (default: the shipped detector)")
+    add_classes_argument(parser)
+    add(
+        "--model-classes",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CLASS=LABEL",
+        help="the label of each of the model's classes, where its names do not say: 0=platform",
+    )
+    add("--layout", choices=get_args(Layout), default="auto", help="of the model's output")
+    add("--min-score", type=float, default=0.05, help="drop weaker detections (default: 0.05)")
+    add("--out", type=Path, help="a folder for scores.json and curves.png")
+
+
+def add_classes_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--classes",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="OLD=NEW",
+        help="rename classes, by name or number: Tractor=vehicle Dog=background 7=ignore",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..scenarios.evaluate_detector import check_out, write
+
+    settings = checked(
+        DetectorSettings,
+        weights=arguments.weights,
+        classes=pairs(arguments.model_classes, "--model-classes") or None,
+        layout=arguments.layout,
+        min_score=arguments.min_score,
+    )
+    if arguments.out:
+        check_out(arguments.out)
+    evaluation = show(
+        arguments.data, settings, arguments.split, pairs(arguments.classes, "--classes")
+    )
+    if arguments.out:
+        write(evaluation, arguments.out)
+        print(f"Scores and curves are in {arguments.out}")
+    return 0
+
+
+def show(
+    data: Path, settings: DetectorSettings, split: str, renamed: dict[str, str]
+) -> "Evaluation":
+    """Evaluate, and print the table."""
+    from rich import box
+    from rich.console import Console
+    from rich.progress import track
+    from rich.table import Table
+
+    from ..scenarios.evaluate_detector import evaluate
+
+    bar = partial(track, description="scoring", console=Console(stderr=True), transient=True)
+    try:
+        evaluation = evaluate(data, settings, split, renamed, bar)
+    except PluginError as error:
+        raise InputError(str(error)) from error
+    keys = ["class", "condition", "band", "objects"]
+    table = Table(
+        *keys, *_MEASURES.values(), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
+    for row in evaluation.rows():
+        measures = ("" if row[key] is None else f"{row[key]:.3f}" for key in _MEASURES)
+        table.add_row(*(str(row[key]) for key in keys), *measures)
+    Console(markup=False, emoji=False).print(table)
+    print(
+        f"{evaluation.images} images of {data}, split {split}. "
+        f"Precision (P), recall (R) and F1 are at score {evaluation.working_score} and IoU 0.5."
+    )
+    for band, mean in evaluation.means().items():
+        print(f"{band}: mAP50 {mean['map50']:.3f}, mAP50-95 {mean['map50_95']:.3f}")
+    return evaluation
+
+
+def pairs(words: list[str], option: str) -> dict[str, str]:
+    found = {}
+    for word in words:
+        old, _, new = (part.strip() for part in word.rpartition("="))
+        if not old or not new or word.count("=") > 1:
+            raise InputError(f"{option}: write OLD=NEW, with spaces between pairs, not {word}")
+        found[old] = new
+    return found
+
+
+def checked(model: type[Model], **options: Any) -> Model:
+    try:
+        return model(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = "".join(f"--{key}: ".replace("_", "-") for key in problem["loc"][:1])
+        raise InputError(option + problem["msg"].removeprefix("Value error, ")) from None
