@@ -1,8 +1,9 @@
 """The MuJoCo model: an aircraft, a deck and a ground plane, in world axes (z is down)."""
 
+import math
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import llvmlite.binding
 import mujoco as mujoco_module
@@ -18,16 +19,19 @@ mujoco: Any = mujoco_module
 
 FOOT_RADIUS_M = 0.01
 DECK_INERTIA = 1e6  # in kg, and in kg m2 about every axis
-# The order of the model's contact sensors.
-CONTACTS = (("deck", True), ("ground", True), ("deck", False), ("ground", False))
+# The model's contact sensors in order: the surface, and whether the gear is what touches it.
+CONTACTS: tuple[tuple[Literal["deck", "ground"], bool], ...] = (
+    ("deck", True),
+    ("ground", True),
+    ("deck", False),
+    ("ground", False),
+)
 # Kernels call this by name with the addresses of a model and its data, so they can be cached.
 mj_step: Any = types.ExternalFunction("mj_step", types.void(types.intp, types.intp))
 
 
-@lru_cache(maxsize=16)
 def build_model(aircraft: AircraftSettings, deck_m: Triple) -> Any:
     """`deck_m` is length, width and height. The deck is so heavy that no landing moves it."""
-    _expose_library()
     foot, hub = aircraft.foot_offset_m, aircraft.rotor_offset_m
     sole = aircraft.gear_height_m - FOOT_RADIUS_M
     feet = "".join(
@@ -44,7 +48,7 @@ def build_model(aircraft: AircraftSettings, deck_m: Triple) -> Any:
     )
     length, width, height = deck_m
     roll, pitch, yaw = inertia_kgm2(aircraft)
-    return mujoco.MjModel.from_xml_string(f"""
+    return _compile(f"""
     <mujoco>
       <compiler inertiafromgeom="false"/>
       <size memory="256K"/>
@@ -72,6 +76,19 @@ def build_model(aircraft: AircraftSettings, deck_m: Triple) -> Any:
       </worldbody>
       <sensor>{sensors}</sensor>
     </mujoco>""")
+
+
+def reach_m(aircraft: AircraftSettings) -> float:
+    """The radius of a sphere about the centre that holds all of the model's aircraft."""
+    foot, hub = aircraft.foot_offset_m, aircraft.rotor_offset_m
+    disc = math.hypot(hub, hub, aircraft.rotor_height_m) + aircraft.rotor_radius_m
+    return max(math.hypot(foot, foot, aircraft.gear_height_m), disc) + FOOT_RADIUS_M
+
+
+@lru_cache(maxsize=16)
+def _compile(xml: str) -> Any:
+    _expose_library()
+    return mujoco.MjModel.from_xml_string(xml)
 
 
 @cache

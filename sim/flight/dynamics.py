@@ -43,6 +43,8 @@ PLANT = layout(
     model="i8",  # with `data`, the addresses of MuJoCo's structures
     data="i8",
     mass_kg=SCALAR,
+    inertia_kgm2=VECTOR,
+    reach_m=SCALAR,  # no part of the aircraft is further from its centre
     position_m=VECTOR,
     attitude=("f8", 4),
     velocity_mps=VECTOR,
@@ -74,7 +76,10 @@ def step_plant(plant: Record, arrays: Arrays) -> None:
     airspeed = rotate(inverse(attitude), add(velocity, get(plant.wind.velocity_mps, 0), -1.0))
     force, torque = wrench(plant.propulsion, airspeed, _distance_to_surface(plant, DOWN))
     interpolate_deck(arrays[0], plant.deck_step_s, (plant.step + 1) * STEP_S, plant.next_deck)
-    _step_bodies(plant, arrays, rotate(attitude, force), torque)
+    if _could_touch(plant):
+        _step_bodies(plant, arrays, rotate(attitude, force), torque)
+    else:
+        _step_freely(plant, rotate(attitude, force), torque)
     plant.step += 1
     for column in range(13):
         plant.deck[column] = plant.next_deck[column]
@@ -103,6 +108,33 @@ def trim(plant: Record, yaw_rad: float, flying: bool) -> None:
             propulsion.commands[motor] = propulsion.speeds[motor]
     put(plant.attitude, 0, attitude)
     _sense(plant, ZERO)
+
+
+@kernel
+def _could_touch(plant: Record) -> bool:
+    position = get(plant.position_m, 0)
+    height = dot(add(position, get(plant.ground_point_m, 0), -1.0), get(plant.ground_up, 0))
+    x, y, z = rotate(inverse(get4(plant.deck, 3)), add(position, get(plant.deck, 0), -1.0))
+    gap = max(abs(x) - plant.deck_half_m[0], abs(y) - plant.deck_half_m[1], -z)
+    return height < plant.reach_m or (plant.has_deck and gap < plant.reach_m)
+
+
+@kernel
+def _step_freely(plant: Record, force: Triple, torque: Triple) -> None:
+    """MuJoCo's own semi-implicit Euler step, for one body alone, at a fraction of the cost."""
+    rates, inertia = get(plant.rates_radps, 0), get(plant.inertia_kgm2, 0)
+    momentum = (inertia[0] * rates[0], inertia[1] * rates[1], inertia[2] * rates[2])
+    torque = add(torque, cross(rates, momentum), -1.0)
+    acceleration = add(scale(DOWN, GRAVITY_MPS2), force, 1 / plant.mass_kg)
+    for axis in range(3):
+        plant.rates_radps[axis] += torque[axis] / inertia[axis] * STEP_S
+        plant.velocity_mps[axis] += acceleration[axis] * STEP_S
+        plant.position_m[axis] += plant.velocity_mps[axis] * STEP_S
+    put(
+        plant.attitude, 0, turned(get4(plant.attitude, 0), scale(get(plant.rates_radps, 0), STEP_S))
+    )
+    for contact in range(4):
+        plant.touching[contact] = False
 
 
 @kernel

@@ -13,8 +13,8 @@ from ...core.jit import kernel
 from ...core.truth import BodyState, Impact, Truth
 from ..weather import Weather
 from ..world.drive import Drive
-from .airframe import ROTORS
-from .bodies import CONTACTS, build_model, mujoco
+from .airframe import ROTORS, inertia_kgm2
+from .bodies import CONTACTS, build_model, mujoco, reach_m
 from .dynamics import PLANT, trim
 from .rotors import start_propulsion
 from .sensors import start_sensors
@@ -59,6 +59,8 @@ class Plant:
             model=self._model._address,
             data=data._address,
             mass_kg=aircraft.mass_kg,
+            inertia_kgm2=inertia_kgm2(aircraft),
+            reach_m=reach_m(aircraft),
             has_deck=self.has_deck,
             deck=table[0],
             deck_step_s=drive.step_s if drive else 1.0,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ....core.errors import InputError
 from ....core.mavlink import IGNORE_BODY_RATES, OFFBOARD_MAIN_MODE, Codec, mavlink
 from ..dynamics import step_plant
 from ..plant import Plant, Start
@@ -109,6 +110,7 @@ class Px4Autopilot:
         plant.lay_ground((north, east, ground_z_m), (0.0, 0.0, -1.0))
         plant.place(pilot.takeoff, flying=False)
         self._arm()
+        self._check_parameters()
 
         state["step"] = -round(pilot.duration_s / STEP_S)
         while plant.step < 0:
@@ -142,6 +144,12 @@ class Px4Autopilot:
                 self._command(mavlink.MAV_CMD_DO_SET_MODE, custom, OFFBOARD_MAIN_MODE)
             for _ in range(2):
                 self._steer(np.array((1.0, 0.0, 0.0, 0.0)), 0.0)
+
+    def _check_parameters(self) -> None:
+        console = self._process.console().decode(errors="replace")
+        names = [name for name in self._settings.parameters if f" {name} not found" in console]
+        if names:
+            raise InputError(f"autopilot.parameters: this PX4 has no {', '.join(names)}")
 
     def _steer(self, attitude: Any, thrust: float) -> None:
         self._held_setpoint = mavlink.MAVLink_set_attitude_target_message(

@@ -86,6 +86,18 @@ def test_it_starts_in_trim(bench, aircraft):
     assert b.body.velocity_mps == pytest.approx((3, -2, 0), abs=0.02)
 
 
+def test_free_flight_is_stepped_as_mujoco_would(bench):
+    ours, mujocos = (bench(velocity=(3, 1, 0), weather={"wind_mps": 8}) for _ in range(2))
+    mujocos.flight.plant.state["reach_m"] = math.inf
+    for b in (ours, mujocos):
+        b.offboard(b.attitude(30, -20, 90))
+        b.stream(b.attitude(30, -20, 90), 0.2)
+        b.kill(wait_s=1.5)
+    assert np.linalg.norm(ours.body.angular_velocity_radps) > 1
+    assert ours.body.position_m == pytest.approx(mujocos.body.position_m, abs=1e-6)
+    assert ours.body.rotation == pytest.approx(mujocos.body.rotation, abs=1e-5)
+
+
 def land_on(bench, drive, height_m=0.24, slip=(0, 0, 0), **keywords):
     deck = drive.deck_at(0)
     b = bench(deck.position_m - (0, 0, height_m), deck.velocity_mps + slip, drive=drive, **keywords)

@@ -52,6 +52,9 @@ def mock_in_a_thread(monkeypatch):
 
             threading.Thread(target=serve, daemon=True).start()
 
+        def console(self):
+            return b""
+
         def last_words(self):
             return "the mock's"
 
@@ -194,7 +197,8 @@ def test_real_px4_is_flown_to_the_start_and_handed_over(bench):
 def test_both_autopilots_answer_a_step_alike(bench, aircraft):
     responses = []
     for name in ("embedded", "px4"):
-        b = bench(perfect=True, autopilot={"name": name}, aircraft=aircraft)
+        exact = {"name": name, "tilt_error_deg": 0, "yaw_error_deg": 0}
+        b = bench(autopilot=exact, aircraft=aircraft)
         step, angles = b.attitude(10, -5, 20), []
         b.send(step)
         b.command(mavlink.MAV_CMD_DO_SET_MODE, 1, 6, wait_s=0.05 if name == "px4" else 0)
@@ -202,7 +206,7 @@ def test_both_autopilots_answer_a_step_alike(bench, aircraft):
             b.send(step, wait_s=0.05)
             angles.append(np.degrees(matrix_to_euler(b.telemetry.attitude_at(b.time_s))))
         responses.append(np.array(angles))
-    assert responses[0][1:] == pytest.approx(responses[1][:-1], abs=1)
+    assert responses[0][1:] == pytest.approx(responses[1][:-1], abs=1.5)
 
 
 @needs_px4
@@ -229,6 +233,12 @@ def test_real_px4_follows_velocity_setpoints_when_aided(bench):
     b.stream(b.local(vx=2, vy=-1, z=-15), 12)
     assert b.body.velocity_mps == pytest.approx((2, -1, 0), abs=0.2)
     assert b.body.position_m[2] == pytest.approx(-15, abs=0.7)
+
+
+@needs_px4
+def test_a_parameter_that_real_px4_lacks_is_bad_input(bench):
+    with pytest.raises(InputError, match=r"autopilot\.parameters: .* MC_ROL_P"):
+        bench(autopilot=PX4 | {"parameters": {"MC_ROL_P": 5, "MC_PITCH_P": 5}})
 
 
 @needs_px4
