@@ -75,7 +75,8 @@ def images_in(folder: Path, left_out: list[str]) -> dict[str, Path]:
             left_out.append(f"{path}: {path.suffix} files are not read from a folder")
         elif path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir():
             # Without case, as the outputs may go to a disk that ignores it.
-            if (first := found.setdefault(path.stem.casefold(), path)) != path:
+            first = found.setdefault(path.stem.casefold(), path)
+            if first != path:
                 raise InputError(f"{first} and {path} would have the same outputs; rename one")
     if not found:
         raise InputError(f"{folder}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")

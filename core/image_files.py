@@ -23,7 +23,7 @@ _NO_DATA = 1e9  # mapping tools mark missing pixels with the largest float
 
 
 def read_image(path: Path) -> Image:
-    """Grey or RGB; uint8, uint16 or finite float32. Upright by EXIF, and on white if see-through."""
+    """Grey or RGB; uint8, uint16 or finite float32. Upright by EXIF; on white if see-through."""
     with _opened(path) as picture:
         if (pages := _page_count(picture)) > 1:
             raise ValueError(f"it holds {pages} pictures, not one")

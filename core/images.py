@@ -75,8 +75,14 @@ def _stretch(plane: Image, sorted_samples: Image) -> Image:
     low, high = _extremes(plane)
     low, high = min(low, values[count // 50]), max(high, values[-1 - count // 50])
     bulk = values[-1 - count // 10] - values[count // 10]
-    per_knee = F32(1 / max(2 * bulk, (high - low) / 32, 200 * noise, 1e-12))
+    knee = max(bulk, (high - low) / 64, 100 * noise, 1e-12)
+    per_knee = F32(1 / knee)
+    # An exhaust pipe is too small to deserve a share of the range.
+    low = max(low, min(median - 3 * knee, values[count // 300]))
+    high = min(high, max(median + 3 * knee, values[-1 - count // 300]))
     bottom, top = _compress(F32(low - median) * per_knee), _compress(F32(high - median) * per_knee)
+    # Fine texture passes for noise too, but only in a blank scene does it make up the whole bulk.
+    noise *= min(2.563 * noise / max(bulk, 1e-12), 1.0)
     gain = F32(min(255 / max(top - bottom, 1e-6), MOST_NOISE / max(noise * per_knee, 1e-12)))
     offset = F32(128 - gain * (top + bottom) / 2)
     result = np.empty(plane.shape, np.uint8)

@@ -55,15 +55,23 @@ def _mean(image: Image) -> float:
     return image[::step, ::step].mean()
 
 
+@inlined
+def _beyond(energy: np.float32, threshold: np.float32) -> np.float32:
+    """A soft step from 0, well under the threshold, to 1, well over it."""
+    step = energy * energy / (energy * energy + threshold * threshold)
+    return step * step
+
+
 @kernel
 def _salience(energy: Image, noise: float, level: int, trust: float, finer: Image) -> Image:
     """Signal over noise, in place of `energy`, with the say of the finer levels added."""
     gain = F32(trust / (1 + noise / (HARMLESS_NOISE**2 * WHITE[level])))
-    doubt = F32((2 * noise) ** 2)
+    likely, certain = F32(2 * noise), F32(40 * noise)
     values = energy.ravel()
     for i in range(len(values)):
-        belief = values[i] * values[i] / (values[i] * values[i] + doubt)
-        values[i] = gain * values[i] * belief * belief + F32(1e-9)
+        # What towers over the noise, such as a lit pad at night, counts in full in any band.
+        belief, proof = _beyond(values[i], likely), _beyond(values[i], certain)
+        values[i] = values[i] * belief * belief * (gain + (F32(1) - gain) * proof) + F32(1e-9)
     if level:
         inherited = smooth(finer, 2).ravel()
         for i in range(len(values)):
@@ -72,7 +80,7 @@ def _salience(energy: Image, noise: float, level: int, trust: float, finer: Imag
 
 
 @kernel
-def _analyse(image: Image) -> tuple[tuple[Image, ...], tuple[Image, ...], float]:
+def analyse(image: Image) -> tuple[tuple[Image, ...], tuple[Image, ...], float]:
     """One band's Gaussian pyramid, its salience at each level, and its noise in grey levels."""
     half = smooth(image, 2)
     quarter = smooth(half, 2)
@@ -117,7 +125,7 @@ def _blend_bases(visible: Image, thermal: Image, of_visible: Image, of_thermal: 
 
     The regions are wide and their borders soft, or the change of brightness looks like a stain.
     """
-    visible_floor, thermal_floor = 0.2 * _mean(of_visible), 0.2 * _mean(of_thermal)
+    visible_floor, thermal_floor = 0.4 * _mean(of_visible), 0.4 * _mean(of_thermal)
     log_odds = np.empty_like(visible)
     for at in np.ndindex(visible.shape):
         log_odds[at] = math.log((of_visible[at] + visible_floor) / (of_thermal[at] + thermal_floor))
@@ -160,8 +168,8 @@ def _add_detail(fused: Image, visible: tuple, thermal: tuple, share: Image, leve
 @kernel
 def blend(visible: Image, thermal: Image) -> tuple[Image, Image, float]:
     """From two float32 grey images: the fused one, the finest thermal weight, the visible noise."""
-    seen, of_visible, visible_noise = _analyse(visible)
-    felt, of_thermal, _ = _analyse(thermal)
+    seen, of_visible, visible_noise = analyse(visible)
+    felt, of_thermal, _ = analyse(thermal)
     fused = _blend_bases(seen[4], felt[4], of_visible[3], of_thermal[3])
     share = fused
     for level in range(3, -1, -1):

@@ -5,7 +5,9 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.images import to_8bit, to_grey
-from .blend import blend, paint
+from .blend import HARMLESS_NOISE, analyse, blend, paint
+
+LEAST_CONTRAST = 5.0  # grey levels
 
 
 def fuse(visible: Image, thermal: Image) -> Image:
@@ -18,3 +20,11 @@ def fuse(visible: Image, thermal: Image) -> Image:
     if visible.ndim == 2:
         return cv2.convertScaleAbs(np.maximum(fused, 0, out=fused))
     return paint(fused, share, noise, np.require(visible, requirements="CW"), grey)
+
+
+def shows_scene(image: Image) -> bool:
+    """Whether an 8-bit image is neither noisy nor blank."""
+    step = -(-max(image.shape) // 640)
+    grey = np.ascontiguousarray(to_grey(image)[::step, ::step], np.float32)
+    pyramid, _, noise = analyse(grey)
+    return bool(noise < 2 * HARMLESS_NOISE and pyramid[2].std() > LEAST_CONTRAST)
