@@ -25,6 +25,8 @@ NEAR_REACH = 5  # samples searched each way once the motion is known
 FAR_REACH = 20
 PITCHES = (2, 4, 8)
 FAST_SAMPLES = 20  # a frame's motion beyond which a prediction may miss by NEAR_REACH
+VAGUEST_PX = 0.45
+MOST_SMEAR_CHANGE_PX = 2.0  # two pictures smeared more differently than this match with a bias
 PATIENCE = 2  # failures before another band or pitch is tried
 KNOWN_S = 0.5  # how long a measured motion still predicts
 SURVEY_SAMPLES = 160  # across the frame
@@ -116,7 +118,9 @@ class GroundFlow:
             patch = _read(frame, x, y, self._pitch, reach)
             if patch is None:
                 continue
-            x, y, correlation = find_again(key.patches[i].values, *spots[i], warp, patch.values)
+            x, y, correlation = find_again(
+                key.patches[i].values, *spots[i], warp, patch.values, VAGUEST_PX / self._pitch
+            )
             if correlation:
                 found.append(i)
                 after_px.append((patch.x0 + x * patch.pitch, patch.y0 + y * patch.pitch))
@@ -129,7 +133,9 @@ class GroundFlow:
                 self._learn(before[found][still], after[still], elapsed_s)
                 self._failures, self._measured_s = 0, view.time_s
                 rays = _rays(key.view, before[found][still]), _rays(view, after[still])
-                flow = Flow(key.view.time_s, *rays)
+                jerk_radps = math.dist(view.rates_radps, key.view.rates_radps)
+                steady = jerk_radps * view.lag_s(key.band) * camera.fx < MOST_SMEAR_CHANGE_PX
+                flow = Flow(key.view.time_s, *rays) if steady else None
                 if self._change_pitch(view, min(correlations)):
                     return flow, []
                 return flow, [patch for patch, keep in zip(kept, still, strict=True) if keep]

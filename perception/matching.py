@@ -12,7 +12,6 @@ from .patch import Grey, sample
 HALF = 8
 SIDE = 2 * HALF + 1
 LEAST_CORRELATION = 0.7
-VAGUEST_SAMPLES = 0.2
 
 
 @kernel
@@ -37,11 +36,12 @@ def best_texture(values: Grey) -> tuple[int, int]:
 
 @kernel
 def find_again(
-    before: Grey, x: int, y: int, warp: Floats, after: Grey
+    before: Grey, x: int, y: int, warp: Floats, after: Grey, vaguest: float
 ) -> tuple[float, float, float]:
     """Where the square around (x, y) lies in `after`, and the correlation, which is 0 if unsure.
 
-    `warp` (2 x 2) takes small offsets in `after` to those in `before`.
+    `warp` (2 x 2) takes small offsets in `after` to those in `before`. `vaguest` is the largest standard
+    error, in samples, that counts as sure.
     """
     template = np.empty((SIDE + 2, SIDE + 2), np.float32)
     mean = 0.0
@@ -58,7 +58,7 @@ def find_again(
         for column in range(SIDE + 2):
             template[row, column] -= mean
     left, top = _correlate(template, after)
-    return _refine(template, after, float(left), float(top))
+    return _refine(template, after, float(left), float(top), vaguest)
 
 
 @kernel
@@ -94,7 +94,9 @@ def _correlate(template: Grey, after: Grey) -> tuple[int, int]:
 
 
 @kernel
-def _refine(template: Grey, after: Grey, left: float, top: float) -> tuple[float, float, float]:
+def _refine(
+    template: Grey, after: Grey, left: float, top: float, vaguest: float
+) -> tuple[float, float, float]:
     """Lucas-Kanade, with the product of both pictures' gradients, which noise does not inflate."""
     seen = np.empty((SIDE + 2, SIDE + 2))
     count = SIDE * SIDE
@@ -138,7 +140,7 @@ def _refine(template: Grey, after: Grey, left: float, top: float) -> tuple[float
             break
         if abs(step_x) + abs(step_y) < 0.08:
             variance = 2 * (1 - correlation) * own2 / count / weakest
-            sure = correlation > LEAST_CORRELATION and variance < VAGUEST_SAMPLES**2
+            sure = correlation > LEAST_CORRELATION and variance < vaguest**2
             return left + HALF, top + HALF, correlation * sure
     return 0.0, 0.0, 0.0
 

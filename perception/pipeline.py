@@ -26,10 +26,11 @@ from .spotter import Spotter
 from .view import NOISE_CLARITY, View
 from .zones.assess import ZoneAssessor
 
-# Whole-frame marker searches, in each band: often at first, then less as hope fades.
-SEARCH_PERIODS_S = (0.2, 0.5)
-HOPEFUL_S = 5.0
-READABLE_PX = 20  # no marker is read on a platform whose box is smaller
+# Whole frames are searched for markers often at first, and later only when the detector reads them.
+HOPEFUL_S = 3.0
+HOPEFUL_PERIOD_S = 0.2
+SEARCH_PERIOD_S = 0.75
+READABLE_PX = 22  # no marker is read on a platform whose box is smaller
 REMEMBER_S = 3.0  # how long after the last pose the deck is still kept out of the flow
 PLATFORM_REACH = (1.1, 0.65)  # forward and sideways from the pad's centre, in pad sizes
 CLEAR_ENOUGH = 2.0  # the visible band shows more of the ground, if it is at least this clear
@@ -71,7 +72,7 @@ class Pipeline:
         self._zones = ZoneAssessor(settings.zones)
         self._view: View | None = None
         self._searched_s: dict[Band, float] = dict.fromkeys(self._cameras, -math.inf)
-        self._seen_s: float | None = None
+        self._seen_s = math.inf
         self._assessed_s = -math.inf
         self.stage_seconds: dict[str, float] = defaultdict(float)
         """CPU time of each stage so far, with the drawing of the pixels that it read."""
@@ -82,11 +83,12 @@ class Pipeline:
         view = self._view = View(
             capture, self._cameras, telemetry, self._view, self._settings.thermal_lag_s
         )
-        calls = self._detector.calls
+        calls, self._seen_s = self._detector.calls, min(self._seen_s, view.time_s)
         with self._timed("pose"):
             pose = self._tracker.follow(view)
             coasting = self._tracker.expected(view) is not None
-            pose = pose or self._search_frames(view)
+            if pose is None and view.time_s - self._seen_s < HOPEFUL_S:
+                pose = self._search_frames(view, HOPEFUL_PERIOD_S)
         height_m = _height_m(view, telemetry, pose)
         with self._timed("detect"):
             if pose:
@@ -96,6 +98,8 @@ class Pipeline:
         if pose is None:
             with self._timed("pose"):
                 pose = self._read_candidates(view, detections)
+                if pose is None and self._spotter.swept_s == view.time_s:
+                    pose = self._search_frames(view, SEARCH_PERIOD_S)
             if pose:  # the marker has told the platform from its look-alikes
                 centre_px = self._box_camera.project_from_body(pose.position_m)
                 detections = [
@@ -103,7 +107,7 @@ class Pipeline:
                     for found in detections
                     if found.label != "platform" or _inside(centre_px, found.box, 0.0)[0]
                 ]
-        if pose or self._seen_s is None:
+        if pose:
             self._seen_s = view.time_s
         with self._timed("flow"):
             deck = self._tracker.expected(view, REMEMBER_S)
@@ -125,14 +129,13 @@ class Pipeline:
         yield
         self.stage_seconds[stage] += time.process_time() - start_s
 
-    def _search_frames(self, view: View) -> PadPose | None:
+    def _search_frames(self, view: View, period_s: float) -> PadPose | None:
         """Needs no detection, so that it also finds pads that the detector was never taught."""
-        hopeless = self._seen_s is not None and view.time_s - self._seen_s > HOPEFUL_S
-        for band, searched_s in self._searched_s.items():
-            if view.time_s - searched_s >= SEARCH_PERIODS_S[hopeless] - 1e-6 and view.frame(band):
+        for band, searched_s in sorted(self._searched_s.items(), key=lambda item: item[1]):
+            if view.time_s - searched_s >= period_s - 1e-6 and view.frame(band):
                 self._searched_s[band] = view.time_s
                 pose = self._tracker.acquire(view, band)
-                if pose or self._seen_s is not None:  # after the first frame, one band a frame
+                if pose or searched_s > -math.inf:  # after the first frame, one band a frame
                     return pose
         return None
 

@@ -34,19 +34,19 @@ class View:
         self.attitude = np.eye(3) if attitude is None else attitude
         """Body axes to world axes; without an autopilot, the body is taken to hold still."""
         frames: dict[Band, Frame | None] = {"rgb": capture.rgb, "ir": capture.ir}
-        self._probes = {band: _Probe(frame) for band in cameras if (frame := frames[band])}
-        self._earlier = previous._probes if previous else {}
+        self._pictures = {band: _Picture(frame) for band in cameras if (frame := frames[band])}
+        self._earlier = previous._pictures if previous else {}
         self._to_world: dict[Band, Floats] = {}
         self._fresh: dict[Band, bool] = {}
 
     def frame(self, band: Band) -> Frame | None:
         """None if the band is not in use, or repeats its last picture."""
-        probe = self._probes.get(band)
-        if probe is None:
+        picture = self._pictures.get(band)
+        if picture is None:
             return None
         if band not in self._fresh:
-            self._fresh[band] = band not in self._earlier or probe.differs(self._earlier[band])
-        return probe.frame if self._fresh[band] else None
+            self._fresh[band] = band not in self._earlier or picture.differs(self._earlier[band])
+        return picture.frame if self._fresh[band] else None
 
     def lag_s(self, band: Band) -> float:
         return self._thermal_lag_s if band == "ir" else 0.0
@@ -64,16 +64,27 @@ class View:
 
     def clarity(self, band: Band) -> float:
         """Contrast across the frame over its grain; 0 for a frozen camera."""
-        return self._probes[band].clarity() if self.frame(band) else 0.0
+        return self._pictures[band].clarity() if self.frame(band) else 0.0
 
 
-class _Probe:
-    """A few pixels of a frame. Sensor noise makes them differ from those of any other frame."""
+class _Picture:
+    """A frame that, once one stage has read most of it, serves the others from memory."""
 
     def __init__(self, frame: Frame) -> None:
-        self.frame = frame
+        self._source, self._kept = frame, False
         self._centre: Image | None = None
         self._survey: Image | None = None
+
+    @property
+    def frame(self) -> Frame:
+        # Not stored: a cycle would keep whole pictures alive until the collector runs.
+        return Frame(self._source.width, self._source.height, self._draw)
+
+    def _draw(self, window: Window, step: int) -> Image:
+        area = (window.x1 - window.x0) * (window.y1 - window.y0)
+        if not self._kept and step == 1 and area > 0.7 * self._source.width * self._source.height:
+            self._source, self._kept = Frame.of(self._source.read()), True
+        return self._source.read(window, step)
 
     def centre(self) -> Image:
         if self._centre is None:
@@ -86,8 +97,8 @@ class _Probe:
             self._survey = self.frame.read(step=max(self.frame.width // SURVEY_SAMPLES, 1))
         return self._survey
 
-    def differs(self, other: "_Probe") -> bool:
-        # The centre alone may be clipped to white or black while the rest lives.
+    def differs(self, other: "_Picture") -> bool:
+        # Noise makes any few pixels differ between frames, unless they are clipped.
         return (
             self.centre().tobytes() != other.centre().tobytes()
             or self.survey().tobytes() != other.survey().tobytes()
