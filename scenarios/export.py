@@ -70,7 +70,7 @@ class Export:
     """Where plug-ins are looked for."""
 
     def world_seed(self, split: "Split", world: int) -> int:
-        """No two splits or seeds share a world, and none is that of a trial seed below a million."""
+        """No two splits or seeds share a world, and trials' seeds lie far below these."""
         return MAX_FRAMES * (2 * self.seed + 1 + (split == "val")) + world
 
 
@@ -132,7 +132,7 @@ def export(plan: Export, show_progress: bool = True) -> int:
                 for split, count in plan.options.counts.items()
                 if count or (plan.out / "images" / split).exists()
             ]
-            if not (plan.out / RECORD_FILE).exists():
+            if not any(plan.out.glob("*/*/*")):
                 (plan.out / RECORD_FILE).write_text(json.dumps(record, indent=1))
             write_description(plan.out, camera, splits)
             total = sum(len(batch.frames) for batch in batches)
@@ -172,7 +172,7 @@ def _refuse_other_contents(out: Path, record: dict[str, Any]) -> None:
         stored = dict(json.loads((out / RECORD_FILE).read_text()))
     except (FileNotFoundError, ValueError, TypeError):
         raise InputError(f"out: {out} is not empty and holds no export; choose another") from None
-    if unlike := differences(stored, record):
+    if (unlike := differences(stored, record)) and any(out.glob("*/*/*")):
         key, was, now = unlike[0]
         raise InputError(f"out: {out} holds another export: {key} was {was}, and is now {now}")
 

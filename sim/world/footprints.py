@@ -128,3 +128,17 @@ def travelled(travellers: Floats, time_s: float) -> Floats:
         row[COS] = cos * math.cos(heading) - sin * math.sin(heading)
         row[SIN] = sin * math.cos(heading) + cos * math.sin(heading)
     return moved
+
+
+@kernel
+def travelled_near(
+    travellers: Floats, time_s: float, north: float, east: float, reach_m: float
+) -> Floats:
+    """Those of `travelled` that reach within a distance of a point."""
+    moved, kept = travelled(travellers, time_s), 0
+    for row in range(len(moved)):
+        if gap(moved, row, north, east) <= reach_m:
+            for column in range(TRAVELLER_COLUMNS):
+                moved[kept, column] = moved[row, column]
+            kept += 1
+    return moved[:kept]

@@ -22,7 +22,8 @@ DARK_ALBEDO, BRIGHT_ALBEDO = 0.04, 0.85
 MIRROR_EMISSIVITY = 0.06  # bare aluminium
 LOOKALIKE_WARMTH_K = 10.0
 LOOKALIKE_PATTERNS = 12
-_PAD_PIXELS = 2048
+_PAD_PIXELS = (1024, 2048, 4096)
+_TEXELS_PER_CELL = 3  # more makes no pose better, and costs memory
 _PAD_THICKNESS_M = 0.006  # the deck lies this far under the pad's face, so that the pad shows
 _DECK_COLOURS = ((0.1, 0.11, 0.12), (0.07, 0.1, 0.05), (0.2, 0.21, 0.22), (0.25, 0.2, 0.11))
 # Look-alikes keep to lanes beside the platform's, and gain and lose a little ground on it.
@@ -55,7 +56,9 @@ def _pad_material(pad: Pad, warmth_k: float, glow_lux: float, mirrored: bool) ->
 
 @lru_cache(maxsize=2)
 def _printed_pad(pad: Pad) -> Material:
-    return _patterned("pad", pad.pattern(_PAD_PIXELS), 0.0)
+    needed = _TEXELS_PER_CELL * pad.size_m / min(marker.cell_m for marker in pad.markers)
+    pixels = next((side for side in _PAD_PIXELS if side >= needed), _PAD_PIXELS[-1])
+    return _patterned("pad", pad.pattern(pixels), 0.0)
 
 
 @cache

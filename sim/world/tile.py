@@ -1,5 +1,6 @@
 """One finished square of the world."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +67,16 @@ class Tile:
                 and fp.gaps_to_discs(steps, clear).min() > _WALK_STEP_M / 2
             )
         return free
+
+
+class Region:
+    """The footprints of some tiles, gathered so that a query is one pass."""
+
+    def __init__(self, tiles: Sequence[Tile], traffic: Floats) -> None:
+        self.patches = np.concatenate([tile.patches for tile in tiles])
+        self.obstacles = np.concatenate([tile.obstacles for tile in tiles])
+        self.travellers = np.concatenate([traffic, *(tile.travellers for tile in tiles)])
+        self.reliefs = [relief for tile in tiles for relief in tile.reliefs]
 
 
 def table(rows: list[Row], columns: int) -> Floats:

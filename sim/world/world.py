@@ -20,7 +20,7 @@ from .platform import draw_lookalikes, pad_material, vehicle_mesh
 from .relief import DEEPEST_M, WATER_LEVEL_M
 from .road import Road
 from .settings import PadSettings, UgvSettings, WorldSettings
-from .tile import Tile, spaced_out, table
+from .tile import Region, Tile, spaced_out, table
 
 SAFE_SLOPE_DEG = 10.0
 SAFE_CLEARANCE_M = 2.0
@@ -28,7 +28,7 @@ SURVEY_M = 20.0  # a site's clearance is measured this far
 PEOPLE_WITHIN_M = 50.0
 _ROAD, _WATER = fp.COVERS.index("road"), fp.COVERS.index("water")
 _PERSON = fp.OBSTACLES.index("person")
-_TILES_KEPT = 128
+_TILES_KEPT, _REGIONS_KEPT = 128, 8
 _STRIDE_M = 1.4
 _NOT_TURNING = np.zeros(3)
 
@@ -64,6 +64,7 @@ class World:
         self._settings, self._drive, self._seed = settings, drive, seed
         self._land = Land(settings.kind, seed)
         self._tiles: dict[tuple[int, int], Tile] = {}
+        self._regions: dict[tuple[range, range], Region] = {}
         self._platform, self._lookalikes, self._road = None, [], None
         self.platform_points_m = np.empty((0, 3))
         """The platform's vertices in pad axes."""
@@ -77,6 +78,7 @@ class World:
             self._road.send_traffic(traffic)
         self._traffic = spaced_out(table(traffic.travellers, fp.TRAVELLER_COLUMNS))
         self._vehicle_reach_m = math.hypot(*drive.deck_size_m) / 2 + 0.2
+        self._tallest_mover_m = max(ugv.deck_height_m + 0.5, models.CAR_STYLES[-1].height_m)
         self._convoy_at: tuple[float, list[Mover]] = (math.nan, [])
 
     def tile(self, north: int, east: int) -> Mesh:
@@ -84,15 +86,15 @@ class World:
 
     def movers(self, time_s: float, centre_m: Floats, radius_m: float) -> list[Mover]:
         north, east = float(centre_m[0]), float(centre_m[1])
+        reach_m = radius_m + self._vehicle_reach_m
         found = [
             mover
             for mover in self._convoy(time_s)
-            if math.dist(mover.state.position_m[:2], (north, east))
-            <= radius_m + self._vehicle_reach_m
+            if math.dist(mover.state.position_m[:2].tolist(), (north, east)) <= reach_m
         ]
-        rows = self._travellers(self._tiles_near(north, east, radius_m), time_s)
-        near = fp.gaps_to_discs(rows, np.array([[north, east, radius_m]])) <= 0.2
-        return found + [_mover(row, time_s) for row in rows[near].tolist()]
+        travellers = self._region(north, east, north, east, radius_m).travellers
+        rows = fp.travelled_near(travellers, float(time_s), north, east, radius_m + 0.2)
+        return found + [_mover(row, time_s) for row in rows.tolist()]
 
     def start_targets(self) -> list[BodyState]:
         """The platform and then its look-alikes; with no platform, a place among the houses."""
@@ -124,10 +126,12 @@ class World:
         north, east, height = float(position_m[0]), float(position_m[1]), -float(position_m[2])
         if height - radius_m > self.tallest_m:
             return None
-        tiles = self._tiles_near(north, east, radius_m)
-        groups = [tile.obstacles for tile in tiles]
-        if height - radius_m < max(self._drive.deck_height_m, models.CAR_STYLES[-1].height_m) + 0.5:
-            groups += [self._travellers(tiles, time_s), self._convoy_footprints(time_s)[1:]]
+        region = self._region(north, east, north, east, radius_m)
+        groups = [region.obstacles]
+        if height - radius_m < self._tallest_mover_m:
+            groups.append(fp.travelled(region.travellers, float(time_s)))
+            if self._lookalikes:
+                groups.append(self._convoy_footprints(time_s)[1:])
         for obstacles in groups:
             if (kind := fp.touched_kind(obstacles, north, east, height, float(radius_m))) >= 0:
                 return fp.OBSTACLES[kind]
@@ -136,10 +140,13 @@ class World:
     def nearest_person_m(self, position_m: Floats, time_s: float) -> float | None:
         """The level distance to the nearest person's middle; None with nobody within 50 m."""
         north, east = float(position_m[0]), float(position_m[1])
-        rows = self._travellers(self._tiles_near(north, east, PEOPLE_WITHIN_M), time_s)
-        people = rows[rows[:, fp.KIND] == _PERSON]
-        nearest = np.hypot(people[:, 0] - north, people[:, 1] - east).min(initial=math.inf)
-        return float(nearest) if nearest <= PEOPLE_WITHIN_M else None
+        for reach_m in (PEOPLE_WITHIN_M / 4, PEOPLE_WITHIN_M):  # the second makes more tiles
+            travellers = self._region(north, east, north, east, reach_m).travellers
+            people = fp.travelled(travellers[travellers[:, fp.KIND] == _PERSON], float(time_s))
+            nearest = np.hypot(people[:, 0] - north, people[:, 1] - east).min(initial=math.inf)
+            if nearest <= reach_m:
+                return float(nearest)
+        return None
 
     def site(self, north: float, east: float, time_s: float) -> Site:
         point = np.array([[north, east]], float)
@@ -180,24 +187,19 @@ class World:
 
     def _survey(self, points: Floats, time_s: float, reach_m: float) -> Survey:
         north, east, count = points[:, 0], points[:, 1], len(points)
-        tiles = self._tiles_over(north.min(), east.min(), north.max(), east.max(), reach_m)
-        cover, nearest = np.zeros((2, count), np.int64)
-        top_m, clearance_m, slope_deg = (
-            np.full(count, -1.0),
-            np.full(count, reach_m),
-            np.zeros(count),
-        )
         box = (north.min(), east.min(), north.max(), east.max())
-        patches = np.concatenate([tile.patches for tile in tiles])
-        fp.raise_cover(_reaching(patches, box, 0), points, top_m, cover)
-        moving = (self._travellers(tiles, time_s)[:, : fp.COLUMNS], self._convoy_footprints(time_s))
-        obstacles = np.concatenate([*(tile.obstacles for tile in tiles), *moving])
+        region = self._region(*box, reach_m)
+        cover, nearest = np.zeros((2, count), np.int64)
+        fp.raise_cover(_reaching(region.patches, box, 0), points, np.full(count, -1.0), cover)
+        moving = fp.travelled(region.travellers, float(time_s))[:, : fp.COLUMNS]
+        obstacles = np.concatenate((region.obstacles, moving, self._convoy_footprints(time_s)))
+        clearance_m, slope_deg = np.full(count, reach_m), np.zeros(count)
         fp.lower_clearance(
             _reaching(obstacles, box, reach_m), points, reach_m, clearance_m, nearest
         )
-        if reliefs := [relief for tile in tiles for relief in tile.reliefs]:
+        if region.reliefs:
             ground = np.zeros((count, 3))
-            for relief in reliefs:
+            for relief in region.reliefs:
                 relief.sample(points, ground)
             flooded = ground[:, 0] < WATER_LEVEL_M
             cover[flooded] = _WATER
@@ -215,22 +217,23 @@ class World:
             )
         return self._tiles[north, east]
 
-    def _tiles_near(self, north: float, east: float, reach_m: float) -> list[Tile]:
-        return self._tiles_over(north, east, north, east, reach_m)
-
-    def _tiles_over(
+    def _region(
         self, south: float, west: float, north: float, east: float, reach_m: float
-    ) -> list[Tile]:
+    ) -> Region:
+        """The tiles whose contents may come within reach of a box."""
         reach_m += self.overhang_m
-        rows, columns = (
-            range(math.floor((low - reach_m) / TILE_M), math.floor((high + reach_m) / TILE_M) + 1)
-            for low, high in ((south, north), (west, east))
+        rows = range(
+            math.floor((south - reach_m) / TILE_M), math.floor((north + reach_m) / TILE_M) + 1
         )
-        return [self._tile(row, column) for row, column in product(rows, columns)]
-
-    def _travellers(self, tiles: list[Tile], time_s: float) -> Floats:
-        rows = np.concatenate([self._traffic, *(tile.travellers for tile in tiles)])
-        return fp.travelled(rows, float(time_s))
+        columns = range(
+            math.floor((west - reach_m) / TILE_M), math.floor((east + reach_m) / TILE_M) + 1
+        )
+        if (rows, columns) not in self._regions:
+            if len(self._regions) >= _REGIONS_KEPT:
+                del self._regions[next(iter(self._regions))]
+            tiles = [self._tile(row, column) for row, column in product(rows, columns)]
+            self._regions[rows, columns] = Region(tiles, self._traffic)
+        return self._regions[rows, columns]
 
     def _convoy(self, time_s: float) -> list[Mover]:
         """The platform, then its look-alikes."""
