@@ -24,8 +24,8 @@ from .lanes import (
 from .lens import Bounds, Lens, ray_bounds, rays_through
 from .meshes import Tables
 from .raster import cover_block, list_facets
-from .sensors import TRIANGLE_INDEX, Blur, Sensor, develop
-from .shading import shade_packet
+from .sensors import THERMAL, TRIANGLE_INDEX, VISIBLE, Blur, Sensor, develop
+from .shading import shade_block
 from .shadows import list_casters
 from .vectors import combined, dot, length, moved, row, scaled, turned, turned_back
 from .view import OBJECT_ID, ORIGIN, POSE, WORLD_POSE, View
@@ -86,7 +86,8 @@ def _draw_piece(
     block, stride = work.block[0], canvas.shape[1]
     rays = _rays_of(view.lens, grid, 0, grid.lines)
     facets = list_facets(tables, view, light, blur, spot, rays, work)
-    casters = list_casters(tables, view, light, rays, work) if light.shadows else 0
+    shadows = light.shadows and sensor.kind in (VISIBLE, THERMAL)
+    casters = list_casters(tables, view, light, rays, work) if shadows else 0
     for top in range(0, grid.lines, BLOCK):
         rays = _rays_of(view.lens, grid, top, min(top + BLOCK, grid.lines))
         strip_facets = _list_strip(work.facet_list, 1, facets, rays)
@@ -95,10 +96,8 @@ def _draw_piece(
             packets, rays = _cast_rays(view.lens, grid, left, top, block)
             cover_block(work, _list_block(work.facet_list, strip_facets, rays), packets, view.far_m)
             block_casters = _list_block(work.caster_list, strip_casters, rays)
-            remaining = packets if sensor.kind != TRIANGLE_INDEX else 0
-            while remaining:
-                shade_packet(tables, view, light, blur, work, block_casters, lowest_bit(remaining))
-                remaining &= remaining - 1
+            if sensor.kind != TRIANGLE_INDEX:
+                shade_block(tables, view, light, blur, work, block_casters, packets)
             while packets:
                 packet = lowest_bit(packets)
                 packets &= packets - 1

@@ -28,7 +28,7 @@ _ELEMENTS = {"float": ir.FloatType(), "int": _INT, "bool": ir.IntType(1)}
 
 
 def shader(function: Function) -> Function:
-    """A part of a kernel that allocates nothing, so it passes arrays without counting references."""
+    """A part of a kernel that allocates nothing, and so need not count references to arrays."""
     options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
 
@@ -232,32 +232,36 @@ def store_square(_: Any, array: Any, start: Any, stride: Any, lanes: Any) -> Any
     return types.void(array, types.int64, types.int64, _lanes_of(array)), emit
 
 
-def _fetcher(count: int) -> Any:
-    """One short load for each lane and a transpose: several times faster than gathers."""
+@_primitive
+def fetch_four(_: Any, array: Any, index: Any) -> Any:
+    """The four consecutive values that start at each lane's own flat index.
 
-    def typer(_: Any, array: Any, index: Any) -> Any:
-        result = types.UniTuple(_lanes_of(array), count)
+    One short load for each lane and a transpose are several times faster than four gathers.
+    """
+    result = types.UniTuple(_lanes_of(array), 4)
 
-        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            starts = (builder.extract_element(values[1], _INT(lane)) for lane in range(LANES))
-            wide = (builder.zext(start, ir.IntType(64)) for start in starts)
-            parts = [_read(context, builder, array, values[0], start, count) for start in wide]
-            while len(parts) > 2:
-                both = range(2 * parts[0].type.count)
-                pairs = zip(parts[::2], parts[1::2], strict=True)
-                parts = [_pick(builder, left, right, both) for left, right in pairs]
-            columns = (range(column, count * LANES, count) for column in range(count))
-            picked = [_pick(builder, parts[0], parts[1], column) for column in columns]
-            return context.make_tuple(builder, result, picked)
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # Indices reach the address units faster through memory; an atomic load keeps them there.
+        spilled = cgutils.alloca_once(builder, _vector(_INTS))
+        builder.store(values[1], spilled)
+        quads = []
+        for lane in range(LANES):
+            slot = builder.gep(builder.bitcast(spilled, _INT.as_pointer()), [_INT(lane)])
+            start = builder.zext(
+                builder.load_atomic(slot, "monotonic", 4, typ=_INT), ir.IntType(64)
+            )
+            quads.append(_read(context, builder, array, values[0], start, 4))
+        halves = [
+            _pick(builder, quads[i], quads[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)
+        ]
+        rows = [_pick(builder, halves[i], halves[i + 4], range(LANES)) for i in range(4)]
+        evens = [4 * quad + offset for quad in range(4) for offset in (0, 2, LANES, LANES + 2)]
+        orders = evens, [lane + 1 for lane in evens]
+        for _ in range(2):
+            rows = [_pick(builder, rows[i], rows[i + 1], order) for order in orders for i in (0, 2)]
+        return context.make_tuple(builder, result, rows)
 
-        return result(array, _INTS), emit
-
-    return intrinsic(typer)
-
-
-# The two or four consecutive values that start at each lane's own flat index.
-fetch_two = _fetcher(2)
-fetch_four = _fetcher(4)
+    return result(array, _INTS), emit
 
 
 @shader
@@ -285,6 +289,11 @@ def mix(start: Lanes, end: Lanes, share: Lanes) -> Lanes:
 @shader
 def on_plane(plane: Any, x: Lanes, y: Lanes) -> Lanes:
     return x * plane[0] + (y * plane[1] + plane[2])
+
+
+@shader
+def accumulate(array: Table, row: int, lanes: Lanes) -> None:
+    store(array, row, load(array, row) + lanes)
 
 
 @shader

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...core.jit import kernel
 from ..scene import GROUND_ID, Mesh
-from .lanes import Table, shader
+from .lanes import LANES, Table, shader
 from .pool import Pool
 from .textures import shared_atlas
-from .vectors import length, moved, row
+from .vectors import dot, moved, row, scaled
 
 TRIANGLE = np.dtype(
     [
@@ -22,23 +22,24 @@ TRIANGLE = np.dtype(
         ("surface", np.int32),  # equal for triangles with no visible edge between them
     ]
 )
-# A run of triangles and a sphere around them.
-GROUP = np.dtype([("sphere", np.float32, (1, 4)), ("start", np.int32), ("stop", np.int32)])
-_RUN = 16
+OBJECT = np.dtype([("sphere", np.float32, (1, 4)), ("start", np.int32), ("stop", np.int32)])
+# For culling, a run of 16 triangles is kept with one in each lane, and so are 16 runs' spheres.
+BATCH = np.dtype([("spheres", np.float32, (4, LANES)), ("corners", np.float32, (LANES, 9, LANES))])
+BATCH_TRIANGLES = LANES * LANES
 
 
 class Tables(NamedTuple):
     triangles: Table
-    groups: Table
+    batches: Table
+    objects: Table
     materials: Table
     texels: Table
 
 
 class Stored(NamedTuple):
-    """Where a mesh lies in the table of groups: itself, its short runs, then its objects."""
+    """Where a mesh lies in the table of objects: as a whole, then each thing that stands on it."""
 
     whole: int
-    first_object: int
     stop: int
 
 
@@ -46,7 +47,8 @@ class MeshStore:
     def __init__(self) -> None:
         self._atlas = shared_atlas()
         self._triangles = Pool(TRIANGLE, 100_000)
-        self._groups = Pool(GROUP, 20_000)
+        self._batches = Pool(BATCH, 100_000 // BATCH_TRIANGLES)
+        self._objects = Pool(OBJECT, 20_000)
 
     @property
     def triangle_count(self) -> int:
@@ -54,8 +56,8 @@ class MeshStore:
 
     @property
     def tables(self) -> Tables:
-        pools = self._triangles, self._groups, self._atlas.materials, self._atlas.texels
-        return Tables(*(pool.array for pool in pools))
+        pools = self._triangles, self._batches, self._objects
+        return Tables(*(pool.array for pool in (*pools, self._atlas.materials, self._atlas.texels)))
 
     def add(self, mesh: Mesh) -> Stored:
         count = len(mesh.triangles)
@@ -64,7 +66,9 @@ class MeshStore:
             materials[used] = self._atlas.index_of(mesh.materials[used])
         if count and not 0 <= mesh.triangles.min() <= mesh.triangles.max() < len(mesh.vertices_m):
             raise ValueError("a mesh's triangles name vertices that it does not have")
-        start = self._triangles.claim(count)
+        batches = -(-count // BATCH_TRIANGLES)
+        self._batches.claim(batches)
+        start = self._triangles.claim(batches * BATCH_TRIANGLES)
         floats = (mesh.vertices_m, mesh.normals, mesh.uv, mesh.tint)
         whole_numbers = (mesh.triangles, materials[mesh.material], mesh.object_id)
         _copy_triangles(
@@ -72,12 +76,9 @@ class MeshStore:
             *(np.ascontiguousarray(array, np.float32) for array in floats),
             *(np.ascontiguousarray(array, np.int32) for array in whole_numbers),
         )
-        whole = self._groups.claim(2 * count + 1)
-        stored = Stored(
-            whole, *_group(self._triangles.array, start, start + count, self._groups.array, whole)
-        )
-        self._groups.used = stored.stop
-        return stored
+        whole = self._objects.claim(count + 1)
+        self._objects.used = _enclose_all(self.tables, start, start + count, whole)
+        return Stored(whole, self._objects.used)
 
 
 @kernel
@@ -114,37 +115,49 @@ def _copy_triangles(
 
 
 @kernel
-def _group(triangles: Table, start: int, stop: int, groups: Table, whole: int) -> tuple[int, int]:
-    free = _enclose(triangles, start, stop, groups, whole)
-    first_object = free
-    for objects in (False, True):
-        first_object, begin = free, start
-        for end in range(start + 1, stop + 1):
-            object_id = triangles[begin].object_id
-            full = not objects and end - begin == _RUN
-            if end == stop or full or triangles[end].object_id != object_id:
-                if not objects or object_id != GROUND_ID:
-                    free = _enclose(triangles, begin, end, groups, free)
-                begin = end
-    return first_object, free
+def _enclose_all(tables: Tables, start: int, stop: int, whole: int) -> int:
+    """Fill a mesh's batches and objects, and return the next free object."""
+    triangles = tables.triangles
+    for begin in range(start, stop, LANES):
+        batch, run = tables.batches[begin // BATCH_TRIANGLES], begin // LANES % LANES
+        if run == 0:
+            batch.spheres.fill(np.nan)
+        for part, value in enumerate(_sphere(triangles, begin, min(begin + LANES, stop))):
+            batch.spheres[part, run] = value
+        for lane in range(LANES):
+            for part in range(9):
+                corner = triangles[begin + lane].corners[part // 3, part % 3]
+                batch.corners[run, part, lane] = corner if begin + lane < stop else np.nan
+    free, begin = _enclose(tables, start, stop, whole), start
+    for end in range(start + 1, stop + 1):
+        if end == stop or triangles[end].object_id != triangles[begin].object_id:
+            if triangles[begin].object_id != GROUND_ID:
+                free = _enclose(tables, begin, end, free)
+            begin = end
+    return free
 
 
 @shader
-def _enclose(triangles: Table, start: int, stop: int, groups: Table, index: int) -> int:
-    group = groups[index]
-    group.start, group.stop = start, stop
-    for axis in range(3):
-        low, high = np.float32(1e30), np.float32(-1e30)
-        for member in range(start, stop):
-            for corner in range(3):
-                value = triangles[member].corners[corner, axis]
-                low, high = min(low, value), max(high, value)
-        group.sphere[0, axis] = (low + high) / 2
-    centre, radius = row(group.sphere, 0), 0.0
-    for member in range(start, stop):
-        for corner in range(3):
-            radius = max(
-                radius, length(moved(row(triangles[member].corners, corner), centre, -1.0))
-            )
-    group.sphere[0, 3] = radius + 1e-3
+def _enclose(tables: Tables, start: int, stop: int, index: int) -> int:
+    thing = tables.objects[index]
+    thing.start, thing.stop = start, stop
+    for part, value in enumerate(_sphere(tables.triangles, start, stop)):
+        thing.sphere[0, part] = value
     return index + 1
+
+
+@shader
+def _sphere(triangles: Table, start: int, stop: int) -> tuple[float, float, float, float]:
+    """A centre and a radius."""
+    low, high = (1e9, 1e9, 1e9), (-1e9, -1e9, -1e9)
+    for index in range(start, stop):
+        for corner in range(3):
+            x, y, z = row(triangles[index].corners, corner)
+            low = min(low[0], x), min(low[1], y), min(low[2], z)
+            high = max(high[0], x), max(high[1], y), max(high[2], z)
+    centre, squared = scaled(moved(low, high, 1.0), 0.5), 0.0
+    for index in range(start, stop):
+        for corner in range(3):
+            offset = moved(row(triangles[index].corners, corner), centre, -1.0)
+            squared = max(squared, dot(offset, offset))
+    return centre[0], centre[1], centre[2], squared**0.5

@@ -11,35 +11,27 @@ import numpy as np
 from .atmosphere import Light
 from .lanes import (
     LANES,
+    Lanes,
     Record,
     Table,
+    at_least,
     at_most,
     load,
     lowest_bit,
     on_plane,
     shader,
     spread,
+    sqrt,
     store,
     where,
     which,
 )
 from .lens import Bounds
-from .meshes import Tables
+from .meshes import BATCH_TRIANGLES, Tables
 from .sensors import Blur
 from .shading import describe_facet
 from .vectors import Vector, cross, dot, length, moved, put, row, scaled
-from .view import (
-    FIRST_OBJECT,
-    POSE,
-    SPIN,
-    WHOLE,
-    Sides,
-    View,
-    outside,
-    placed,
-    sides_of,
-    velocity_at,
-)
+from .view import POSE, SPIN, VELOCITY, WHOLE, Cone, View, cone_in, placed, sides_of, velocity_at
 from .workspace import SAMPLES, Workspace
 
 ROUNDING = 1e-4  # in ray units: culling errs on the side of drawing
@@ -50,6 +42,7 @@ _SAMPLE_TIME = (-0.125, 0.375, 0.125, -0.375)
 _MEAN_SQUARED_TIME = 5 / 64
 
 Corners = tuple[Vector, Vector, Vector]
+Points = tuple[Lanes, Lanes, Lanes]
 
 
 @shader
@@ -66,35 +59,70 @@ def list_facets(
     count = 1
     for placement in range(len(view.placements)):
         pose = view.poses[view.placements[placement, POSE]]
-        whole = view.placements[placement, WHOLE]
-        if _slack_in_view(tables.groups[whole], pose, sides, longest_s) < 0:
+        mesh = tables.objects[view.placements[placement, WHOLE]]
+        cone = cone_in(pose, sides)
+        # Points move by up to `slack_m`, and `slack` of their distance, during the exposure.
+        slack_m = longest_s * length(row(pose, VELOCITY)) + 1e-6 * length(cone.eye) + 1e-4
+        slack = longest_s * length(row(pose, SPIN)) + 1e-6
+        centre, radius = row(mesh.sphere, 0), mesh.sphere[0, 3]
+        if not _spheres_in(cone, _each(centre), spread(radius), slack_m, slack):
             continue
-        for run in range(whole + 1, view.placements[placement, FIRST_OBJECT]):
-            group = tables.groups[run]
-            slack_m = _slack_in_view(group, pose, sides, longest_s)
-            for index in range(group.start, group.stop if slack_m >= 0 else 0):
-                triangle = tables.triangles[index]
-                a = placed(pose, row(triangle.corners, 0))
-                b = placed(pose, row(triangle.corners, 1))
-                c = placed(pose, row(triangle.corners, 2))
-                hidden = outside(sides, a, slack_m) & outside(sides, b, slack_m)
-                if hidden & outside(sides, c, slack_m) or not dot(cross(c, b), a) > 1e-14:
-                    continue
-                facet = work.facets[count]
-                facet.triangle, facet.placement, facet.surface = index, placement, triangle.surface
-                _set_samples(facet, work.facet_list.bounds[count], (a, b, c), pose, blur, spot)
-                material = tables.materials[triangle.material]
-                describe_facet(work.looks[count], triangle, material, (a, b, c), pose, view, light)
-                count += 1
+        for start in range(mesh.start, mesh.stop, BATCH_TRIANGLES):
+            batch = tables.batches[start // BATCH_TRIANGLES]
+            runs = _spheres_in(
+                cone, _points(batch.spheres, 0), load(batch.spheres, 3), slack_m, slack
+            )
+            while runs:
+                run, runs = lowest_bit(runs), runs & (runs - 1)
+                seen = _triangles_in(cone, batch.corners[run], slack_m, slack)
+                while seen:
+                    index, seen = start + run * LANES + lowest_bit(seen), seen & (seen - 1)
+                    triangle = tables.triangles[index]
+                    a = placed(pose, row(triangle.corners, 0))
+                    b = placed(pose, row(triangle.corners, 1))
+                    c = placed(pose, row(triangle.corners, 2))
+                    if not dot(cross(c, b), a) > 1e-14:  # it faces away
+                        continue
+                    facet = work.facets[count]
+                    facet.triangle, facet.placement = index, placement
+                    facet.surface = triangle.surface
+                    _set_samples(facet, work.facet_list.bounds[count], (a, b, c), pose, blur, spot)
+                    material, look = tables.materials[triangle.material], work.looks[count]
+                    describe_facet(look, triangle, material, (a, b, c), pose, view, light)
+                    count += 1
     return count
 
 
 @shader
-def _slack_in_view(group: Record, pose: Table, sides: Sides, longest_s: float) -> float:
-    """How far a group's points move during the exposure, or -1 if they stay out of view."""
-    centre, radius = placed(pose, row(group.sphere, 0)), group.sphere[0, 3]
-    slack_m = longest_s * (length(velocity_at(pose, centre)) + length(row(pose, SPIN)) * radius)
-    return -1.0 if outside(sides, centre, radius + slack_m) else slack_m
+def _each(point: Vector) -> Points:
+    return spread(point[0]), spread(point[1]), spread(point[2])
+
+
+@shader
+def _points(table: Table, first_row: int) -> Points:
+    return load(table, first_row), load(table, first_row + 1), load(table, first_row + 2)
+
+
+@shader
+def _spheres_in(cone: Cone, centres: Points, radii: Lanes, slack_m: float, slack: float) -> int:
+    offsets = moved(centres, cone.eye, -1.0)
+    reach = radii + slack_m + (sqrt(dot(offsets, offsets)) + radii) * slack
+    seen = -1
+    for side in cone.sides:
+        seen &= which(dot(offsets, side) + reach > 0.0)
+    return seen
+
+
+@shader
+def _triangles_in(cone: Cone, corners: Table, slack_m: float, slack: float) -> int:
+    a = moved(_points(corners, 0), cone.eye, -1.0)
+    b = moved(_points(corners, 3), cone.eye, -1.0)
+    c = moved(_points(corners, 6), cone.eye, -1.0)
+    reach = slack_m + sqrt(at_least(at_least(dot(a, a), dot(b, b)), dot(c, c))) * slack
+    seen = -1
+    for side in cone.sides:
+        seen &= which(at_least(at_least(dot(a, side), dot(b, side)), dot(c, side)) + reach > 0.0)
+    return seen
 
 
 @shader

@@ -21,6 +21,7 @@ from .lens import Bounds, Lens, trace_lens
 from .meshes import MeshStore, Stored, Tables
 from .sensors import LIGHT_METER, TRIANGLE_INDEX, Blur, Sensor
 from .view import (
+    PLACEMENT,
     WORLD_POSE,
     Extent,
     View,
@@ -143,7 +144,9 @@ class Rasteriser:
         key = indices.tobytes()
         if key not in self._tile_sets:
             tiles = [self._tile(north, east) for north, east in indices.tolist()]
-            placements = np.array([placement for placement, _ in tiles], np.int64).reshape(-1, 6)
+            placements = np.array([placement for placement, _ in tiles], np.int64).reshape(
+                -1, len(PLACEMENT)
+            )
             self._tile_sets[key] = placements, sum(count for _, count in tiles)
         return self._tile_sets[key]
 
@@ -175,7 +178,7 @@ class Rasteriser:
             placements += (*self._meshes[mover.mesh], pose, mover.object_id, next(_shadow_keys))
             triangles += len(mover.mesh.triangles)
         poses = np.concatenate(rows).reshape(-1, 6, 3)
-        table = np.array(placements, np.int64).reshape(-1, 6)
+        table = np.array(placements, np.int64).reshape(-1, len(PLACEMENT))
         self._movers = _Movers(time_s, centre, radius_m, poses, table, triangles)
         return self._movers
 

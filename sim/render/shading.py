@@ -9,6 +9,7 @@ from .lanes import (
     Lanes,
     Record,
     Table,
+    accumulate,
     at_least,
     bits_of,
     clamp,
@@ -16,6 +17,7 @@ from .lanes import (
     first,
     floor,
     load,
+    lowest_bit,
     mix,
     on_plane,
     shader,
@@ -27,13 +29,14 @@ from .lanes import (
 )
 from .meshes import Tables
 from .sensors import Blur
-from .shadows import sunlit
-from .textures import Colour, choose_levels, look_up
+from .shadows import cast_shadows
+from .textures import Colour, choose_levels, locate, look_up
 from .vectors import Vector, combined, cross, dot, length, put, row, scaled, turned, turned_back
 from .view import SPIN, VELOCITY, WORLD_POSE, View
 from .workspace import (
     INVERSE_DEPTH,
     LOOK_ROWS,
+    MOST_TAPS,
     MOTION,
     PAINT,
     SAMPLES,
@@ -44,7 +47,8 @@ from .workspace import (
     Workspace,
 )
 
-_TAP_SPACING_PX, _MOST_TAPS = 1.5, 6.0
+_LEAST_STREAK_PX, _TAP_SPACING_PX = 1.0, 2.0
+_COUNTED, _NONE_LEFT = -1, -2  # in place of a surface
 _HAZE_FROM = 0.75  # of the far limit: the ground fades into the horizon instead of ending
 
 
@@ -91,112 +95,73 @@ def describe_facet(
 
 
 @shader
-def shade_packet(
-    tables: Tables, view: View, light: Light, blur: Blur, work: Workspace, casters: int, packet: int
-) -> None:
-    """Shade each surface that a pixel's samples see once, and weigh it by their number."""
-    block, slot = work.block[0], packet * SAMPLES
-    ray = load(block.x, packet), load(block.y, packet), load(block.width, packet)
-    red = green = blue = spread(0.0)
-    facet, surface = load(block.facet, slot), load(block.surface, slot)
-    pending = True
-    while pending:
-        weight, next_facet, next_surface = spread(0.0), facet, spread(-2)
-        for sample in range(slot, slot + SAMPLES):
-            seen = load(block.surface, sample)
-            weight += where(seen == surface, 1 / SAMPLES, 0.0)
-            seen = where(seen == surface, -1, seen)
-            store(block.surface, sample, seen)
-            next_facet = where(seen >= 0, load(block.facet, sample), next_facet)
-            next_surface = where(seen >= 0, seen, next_surface)
-        part = _radiance(tables, view, light, blur, work, casters, facet, ray)
-        red, green, blue = red + part[0] * weight, green + part[1] * weight, blue + part[2] * weight
-        facet, surface = next_facet, next_surface
-        pending = which(surface >= 0) != 0
-    store(block.red, packet, red)
-    store(block.green, packet, green)
-    store(block.blue, packet, blue)
-
-
-@shader
-def _rows(looks: Table, facet: Lanes) -> tuple[Lanes, ...]:
-    index = first(facet)
-    if which(facet != index):
-        start = facet * (4 * LOOK_ROWS)
-        return (
-            fetch_four(looks, start + 4 * INVERSE_DEPTH),
-            fetch_four(looks, start + 4 * TEXTURE_U),
-            fetch_four(looks, start + 4 * TEXTURE_V),
-            fetch_four(looks, start + 4 * SUN),
-            fetch_four(looks, start + 4 * MOTION),
-            fetch_four(looks, start + 4 * TURNING),
-            fetch_four(looks, start + 4 * PAINT),
-        )
-    look = looks[np.uint32(index)]
-    return (
-        _shared(look, INVERSE_DEPTH),
-        _shared(look, TEXTURE_U),
-        _shared(look, TEXTURE_V),
-        _shared(look, SUN),
-        _shared(look, MOTION),
-        _shared(look, TURNING),
-        _shared(look, PAINT),
-    )
-
-
-@shader
-def _shared(look: Table, index: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    values = look[index]
-    return spread(values[0]), spread(values[1]), spread(values[2]), spread(values[3])
-
-
-@shader
-def _radiance(
+def shade_block(
     tables: Tables,
     view: View,
     light: Light,
     blur: Blur,
     work: Workspace,
     casters: int,
-    facet: Lanes,
-    ray: tuple[Lanes, Lanes, Lanes],
-) -> Colour:
-    x, y, _ = ray
-    plane, along_u, along_v, sun, motion, turning, paint = _rows(work.looks, facet)
-    inverse_depth = clamp(on_plane(plane, x, y), turning[3], plane[3])
-    depth = 1.0 / inverse_depth
-    flow = image_flow(motion, turning, x, y, inverse_depth)
-    texture = _texture(
-        tables.texels, light.thermal, blur, plane, along_u, along_v, ray, depth, flow
-    )
+    packets: int,
+) -> None:
+    """Each stage is a short loop over the whole block, so that the CPU overlaps its rounds."""
+    block, layers, taps = work.block[0], _list_layers(work, packets), 0
+    for layer in range(layers):
+        _find_surface(work, blur, layer)
+    for layer in range(layers):
+        taps = _list_taps(work, blur, layer, taps)
+    for index in range(taps):
+        tap, texture = work.taps[index], work.layers[np.uint32(block.tap_layers[index])].texture
+        right, down, weight = load(tap.right, 0), load(tap.down, 0), load(tap.weight, 0)
+        seen = look_up(tables.texels, load(tap.address, 0), right, down, weight, light.thermal)
+        accumulate(texture, 0, seen[0])
+        if not light.thermal:
+            accumulate(texture, 1, seen[1])
+            accumulate(texture, 2, seen[2])
+    cast_shadows(tables, view, work, casters, layers)
+    for index in range(layers):
+        layer = work.layers[index]
+        packet, weight = layer.packet[0], load(layer.weight, 0)
+        red, green, blue = _radiance(view, light, work, layer)
+        accumulate(block.red, packet, red * weight)
+        accumulate(block.green, packet, green * weight)
+        accumulate(block.blue, packet, blue * weight)
 
-    sunshine = clamp(on_plane(sun, x, y) * depth, 0.0, 1.0)
-    if casters:
-        sunshine *= sunlit(tables, view, work, casters, (x, y, depth), motion[3])
-    if light.thermal:
-        warmed = clamp(sunshine * light.direct[0] + light.diffuse[0], 0.0, 1.2)
-        glow = mix(mix(paint[0], paint[2], warmed), mix(paint[1], paint[3], warmed), texture[0])
-        surface = (glow, glow, glow)
-    else:
-        sky = 0.25 + 0.75 * sun[3]  # the ground sends some light back up
-        surface = (
-            texture[0]
-            * paint[0]
-            * (sunshine * light.direct[0] + sky * light.diffuse[0] + paint[3]),
-            texture[1]
-            * paint[1]
-            * (sunshine * light.direct[1] + sky * light.diffuse[1] + paint[3]),
-            texture[2]
-            * paint[2]
-            * (sunshine * light.direct[2] + sky * light.diffuse[2] + paint[3]),
-        )
 
-    slant = sqrt(x * x + y * y + 1.0)
-    range_m = where(facet == 0, view.far_m, depth * slant)
-    radiance = through_fog(light, surface, range_m)
-    if which(range_m > _HAZE_FROM * view.far_m):
-        return _with_horizon(view, light, radiance, range_m, x, y, slant)
-    return radiance
+@shader
+def _list_layers(work: Workspace, packets: int) -> int:
+    """A pixel shades each surface that its samples see once, weighted by their number."""
+    block, count = work.block[0], 0
+    while packets:
+        packet, packets = lowest_bit(packets), packets & (packets - 1)
+        for colour in (block.red, block.green, block.blue):
+            store(colour, packet, spread(0.0))
+        slot = packet * SAMPLES
+        facet, surface = load(block.facet, slot), load(block.surface, slot)
+        pending = True
+        while pending:
+            layer, weight, current = work.layers[count], spread(0.0), surface
+            layer.packet[0], surface, count = packet, spread(_NONE_LEFT), count + 1
+            store(layer.facet, 0, facet)
+            for sample in range(slot, slot + SAMPLES):
+                seen = load(block.surface, sample)
+                weight += where(seen == current, 1 / SAMPLES, 0.0)
+                seen = where(seen == current, _COUNTED, seen)
+                store(block.surface, sample, seen)
+                facet = where(seen >= 0, load(block.facet, sample), facet)
+                surface = where(seen >= 0, seen, surface)
+            store(layer.weight, 0, weight)
+            pending = which(surface >= 0) != 0
+    return count
+
+
+@shader
+def _looks(work: Workspace, facet: Lanes, index: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """One row of the look of each lane's facet. Mostly they all have the same."""
+    if which(facet != first(facet)):
+        return fetch_four(work.looks, facet * (4 * LOOK_ROWS) + 4 * index)
+    values = work.looks[np.uint32(first(facet)), index]
+    return spread(values[0]), spread(values[1]), spread(values[2]), spread(values[3])
 
 
 @shader
@@ -212,44 +177,96 @@ def image_flow(
 
 
 @shader
-def _texture(
-    texels: Table,
-    thermal: bool,
-    blur: Blur,
-    plane: Lanes,
-    along_u: Lanes,
-    along_v: Lanes,
-    ray: tuple[Lanes, Lanes, Lanes],
-    depth: Lanes,
-    flow: tuple[Lanes, Lanes],
-) -> Colour:
-    """The texture, averaged over the pixel's spot and along the streak of its exposure."""
-    x, y, width = ray
+def _find_surface(work: Workspace, blur: Blur, index: int) -> None:
+    """Where a layer's rays meet their facets, in space and in the texture, and how that moves."""
+    block, layer = work.block[0], work.layers[index]
+    facet, packet = load(layer.facet, 0), layer.packet[0]
+    x, y, width = load(block.x, packet), load(block.y, packet), load(block.width, packet)
+    plane, motion = _looks(work, facet, INVERSE_DEPTH), _looks(work, facet, MOTION)
+    along_u, along_v = _looks(work, facet, TEXTURE_U), _looks(work, facet, TEXTURE_V)
+    turning = _looks(work, facet, TURNING)
+    inverse_depth = clamp(on_plane(plane, x, y), turning[3], plane[3])
+    depth = 1.0 / inverse_depth
+    flow_x, flow_y = image_flow(motion, turning, x, y, inverse_depth)
     u, v = on_plane(along_u, x, y) * depth, on_plane(along_v, x, y) * depth
     u_x, u_y = (along_u[0] - u * plane[0]) * depth, (along_u[1] - u * plane[1]) * depth
     v_x, v_y = (along_v[0] - v * plane[0]) * depth, (along_v[1] - v * plane[1]) * depth
-    stretch = (u_x * u_x + u_y * u_y + v_x * v_x + v_y * v_y) * 0.5
-    streak_squared = (flow[0] * flow[0] + flow[1] * flow[1]) * blur.span_s**2
-    taps = share = spread(1.0)
-    if which(streak_squared > width * width * _TAP_SPACING_PX**2):
-        wanted = floor(sqrt(streak_squared) / (width * _TAP_SPACING_PX)) + 1.0
-        long = streak_squared > width * width * _TAP_SPACING_PX**2
-        taps = where(long, clamp(wanted, 1.0, _MOST_TAPS), 1.0)
-        share = 1.0 / taps
-    # A wider look-up fills the gaps between taps.
-    variance = width * width * blur.spot_px**2 + streak_squared * share * share * (1 / 12)
-    levels = choose_levels(along_v[3], variance * stretch)
-    u_rate, v_rate = u_x * flow[0] + u_y * flow[1], v_x * flow[0] + v_y * flow[1]
+    stretch = (u_x * u_x + u_y * u_y + v_x * v_x + v_y * v_y) * (0.5 * width * width)
+    store(layer.depth, 0, depth)
+    store(layer.slope, 0, motion[3])
+    store(layer.lit, 0, spread(1.0))
+    store(layer.start, 0, bits_of(along_u[3]))
+    store(layer.side, 0, along_v[3])
+    store(layer.stretch, 0, stretch)
+    store(layer.streak_px, 0, sqrt(flow_x * flow_x + flow_y * flow_y) * (blur.span_s / width))
+    store(layer.uv, 0, u)
+    store(layer.uv, 1, v)
+    store(layer.uv_rate, 0, u_x * flow_x + u_y * flow_y)
+    store(layer.uv_rate, 1, v_x * flow_x + v_y * flow_y)
+    for channel in range(3):
+        store(layer.texture, channel, spread(0.0))
+
+
+@shader
+def _list_taps(work: Workspace, blur: Blur, index: int, count: int) -> int:
+    """The look-ups that average a texture over a pixel's spot and along its exposure's streak.
+
+    A pixel at rest blends two levels at one place. In a streak, each place takes one of the two.
+    """
+    layer = work.layers[index]
+    streak_px = load(layer.streak_px, 0)
+    moving = streak_px > _LEAST_STREAK_PX
+    taps, share = spread(2.0), spread(1.0)
+    if which(moving):
+        taps = clamp(floor(streak_px * (1 / _TAP_SPACING_PX)) + 1.0, 2.0, MOST_TAPS)
+        share = where(moving, 1.0 / taps, 1.0)
+    gap_px = streak_px * share  # a wider look-up fills the gaps between places
+    variance = blur.spot_px**2 + gap_px * gap_px * (1 / 12 - share * (1 / 24))
+    level, finer_share = choose_levels(load(layer.side, 0), variance * load(layer.stretch, 0))
     mean_square = (1.0 - share * share) * (1 / 12)
-    total, tap = (spread(0.0), spread(0.0), spread(0.0)), 0.5
-    while which(taps > tap):
-        place = share * tap - 0.5
+    for number in range(MOST_TAPS):
+        at_rest = finer_share if number else 1.0 - finer_share
+        weight = where(taps > number, where(moving, share, at_rest), 0.0)
+        if not which(weight > 0.0):
+            break
+        place = where(moving, share * (number + 0.5) - 0.5, 0.0)
         time_s = place * blur.span_s + (place * place - mean_square) * blur.skew_s
-        weight = where(taps > tap, share, 0.0)
-        tap_u, tap_v = u - u_rate * time_s, v - v_rate * time_s
-        total = look_up(texels, bits_of(along_u[3]), levels, tap_u, tap_v, weight, thermal, total)
-        tap += 1.0
-    return total
+        finer = finer_share > where(moving, place + 0.5, 1.0 - number)
+        u = load(layer.uv, 0) - load(layer.uv_rate, 0) * time_s
+        v = load(layer.uv, 1) - load(layer.uv_rate, 1) * time_s
+        finer = finer & (weight > 0.0)
+        address, right, down = locate(load(layer.start, 0), where(finer, level + 1, level), u, v)
+        tap, work.block[0].tap_layers[count], count = work.taps[count], index, count + 1
+        store(tap.address, 0, address)
+        store(tap.right, 0, right)
+        store(tap.down, 0, down)
+        store(tap.weight, 0, weight)
+    return count
+
+
+@shader
+def _radiance(view: View, light: Light, work: Workspace, layer: Record) -> Colour:
+    block, facet, depth = work.block[0], load(layer.facet, 0), load(layer.depth, 0)
+    x, y = load(block.x, layer.packet[0]), load(block.y, layer.packet[0])
+    sun, paint = _looks(work, facet, SUN), _looks(work, facet, PAINT)
+    sunshine = clamp(on_plane(sun, x, y) * depth, 0.0, 1.0) * load(layer.lit, 0)
+    if light.thermal:
+        warmed = clamp(sunshine * light.direct[0] + light.diffuse[0], 0.0, 1.2)
+        cold, hot = mix(paint[0], paint[2], warmed), mix(paint[1], paint[3], warmed)
+        red = green = blue = mix(cold, hot, load(layer.texture, 0))
+    else:
+        sky, glow = 0.25 + 0.75 * sun[3], paint[3]  # the ground sends some light back up
+        red = (sunshine * light.direct[0] + sky * light.diffuse[0] + glow) * paint[0]
+        green = (sunshine * light.direct[1] + sky * light.diffuse[1] + glow) * paint[1]
+        blue = (sunshine * light.direct[2] + sky * light.diffuse[2] + glow) * paint[2]
+        red, green = red * load(layer.texture, 0), green * load(layer.texture, 1)
+        blue *= load(layer.texture, 2)
+    slant = sqrt(x * x + y * y + 1.0)
+    range_m = where(facet == 0, view.far_m, depth * slant)
+    radiance = through_fog(light, (red, green, blue), range_m)
+    if which(range_m > _HAZE_FROM * view.far_m):
+        return _with_horizon(view, light, radiance, range_m, x, y, slant)
+    return radiance
 
 
 @shader

@@ -10,9 +10,10 @@ from .lanes import (
     Lanes,
     Record,
     Table,
+    at_least,
     at_most,
     clamp,
-    fetch_two,
+    fetch_four,
     floor,
     lane_numbers,
     load,
@@ -30,22 +31,23 @@ from .lens import Bounds
 from .meshes import Tables
 from .vectors import Vector, cross, dot, length, moved, put, row, scaled, turned, turned_back
 from .view import (
-    FIRST_OBJECT,
     ORIGIN,
     POSE,
     SHADOW_KEY,
     STOP,
     WHOLE,
     WORLD_POSE,
+    Cone,
     View,
-    outside,
+    cone_in,
     placed,
     sides_of,
 )
 from .workspace import SHADOW_MAPS, SHADOW_SIDE, Workspace
 
 _SMALL_RADIUS_M = 3.0  # smaller objects have maps of half the side
-_NOTHING = -1e30
+_MARGIN = 1.1  # of a map around its object's sphere
+_STEPS = 64  # of height in a texel's width
 
 
 @shader
@@ -60,19 +62,25 @@ def list_casters(tables: Tables, view: View, light: Light, rays: Bounds, work: W
         pose, moves = view.poses[placement[POSE]], placement[POSE] != WORLD_POSE
         if moves and light.thermal:  # a passing shadow has no time to cool the ground
             continue
-        first = placement[WHOLE] if moves else placement[FIRST_OBJECT]
-        for index in range(first, first + 1 if moves else placement[STOP]):
-            sphere = tables.groups[index].sphere
-            centre, radius = placed(pose, row(sphere, 0)), 1.1 * sphere[0, 3]
-            down_m = turned_back(world, moved(centre, row(world, ORIGIN), -1.0))[2]
-            tip = moved(centre, to_sun, (view.deepest_m - down_m) / light.to_sun[2])
-            spread_m = radius / -light.to_sun[2]  # a sphere's shadow is longer than it is wide
-            if outside(sides, centre, radius) & outside(sides, tip, spread_m):
+        cone, whole = cone_in(pose, sides), placement[WHOLE]
+        down = turned_back(pose, turned(world, (0.0, 0.0, 1.0)))
+        drop_m = (
+            view.deepest_m
+            - turned_back(world, moved(row(pose, ORIGIN), row(world, ORIGIN), -1.0))[2]
+        )
+        fall = scaled(turned_back(pose, to_sun), 1 / light.to_sun[2])  # for each metre of height
+        if not _shadow_in(cone, tables.objects[whole].sphere, down, drop_m, fall):
+            continue
+        for index in range(whole, whole + 1) if moves else range(whole + 1, placement[STOP]):
+            sphere = tables.objects[index].sphere
+            if not _shadow_in(cone, sphere, down, drop_m, fall):
                 continue
-            _bound(work.caster_list.bounds[count], centre, radius, tip, spread_m)
+            centre, radius = placed(pose, row(sphere, 0)), _MARGIN * sphere[0, 3] + 1e-3
+            tip = moved(centre, turned(pose, fall), drop_m - dot(down, row(sphere, 0)))
+            _bound(work.caster_list.bounds[count], centre, radius, tip, radius * length(fall))
             caster = work.casters[count]
             caster.key = (placement[SHADOW_KEY] << 24) + index - placement[WHOLE]
-            caster.group, caster.pose, caster.map = index, placement[POSE], 0
+            caster.object, caster.pose, caster.map = index, placement[POSE], 0
             caster.side = SHADOW_SIDE if radius > _SMALL_RADIUS_M else SHADOW_SIDE // 2
             for axis in range(3):
                 per_m = scaled(axes[axis], (caster.side - 1) / (2 * radius))
@@ -80,6 +88,18 @@ def list_casters(tables: Tables, view: View, light: Light, rays: Bounds, work: W
                 caster.axes[3, axis] = (caster.side - 1) / 2 - dot(per_m, centre)
             count += 1
     return count
+
+
+@shader
+def _shadow_in(cone: Cone, sphere: Table, down: Vector, drop_m: float, fall: Vector) -> bool:
+    """Whether a sphere's shadow, down to the lowest ground, may meet a cone."""
+    centre, radius = moved(row(sphere, 0), cone.eye, -1.0), _MARGIN * sphere[0, 3] + 1e-3
+    tip = moved(centre, fall, drop_m - dot(down, row(sphere, 0)))
+    tip_radius = radius * length(fall)  # it is longer than it is wide
+    seen = True
+    for side in cone.sides:
+        seen &= max(dot(side, centre) + radius, dot(side, tip) + tip_radius) > 0
+    return seen
 
 
 @shader
@@ -96,37 +116,45 @@ def _bound(bounds: Table, start: Vector, start_m: float, end: Vector, end_m: flo
 
 
 @shader
-def sunlit(
-    tables: Tables, view: View, work: Workspace, casters: int, point: Lanes, slope: Lanes
-) -> Lanes:
-    """The share of the sun that reaches points, each given as its ray's x and y and its depth."""
-    x, y, depth = point
-    lit = spread(1.0)
+def cast_shadows(tables: Tables, view: View, work: Workspace, casters: int, layers: int) -> None:
+    """Lower each layer's `lit` to the share of the sun that gets past the block's casters."""
+    block = work.block[0]
     for candidate in range(casters):
         caster = work.casters[work.caster_list.in_block[candidate]]
-        u = on_plane(row(caster.axes, 0), x, y) * depth + caster.axes[3, 0]
-        v = on_plane(row(caster.axes, 1), x, y) * depth + caster.axes[3, 1]
-        last = caster.side - 1.001
-        on_map = (u > 0.0) & (u < last) & (v > 0.0) & (v < last)
-        if not which(on_map):
-            continue
-        if work.shadow_keys[caster.map] != caster.key:
-            _find_map(tables, view, work, caster)
-        height = on_plane(row(caster.axes, 2), x, y) * depth + caster.axes[3, 2]
-        height += 0.7 + 1.5 * slope  # in texels, so that a surface does not shade itself
-        u, v = clamp(u, 0.0, last), clamp(v, 0.0, last)
-        left, top = floor(u), floor(v)
-        texel = to_int(top * caster.side + left)
-        upper = _clear(work.shadow_maps[caster.map], texel, height, u - left)
-        lower = _clear(work.shadow_maps[caster.map], texel + caster.side, height, u - left)
-        lit = where(on_map, at_most(lit, mix(upper, lower, v - top)), lit)
-    return lit
+        across, along, sunward = row(caster.axes, 0), row(caster.axes, 1), row(caster.axes, 2)
+        eye, side = row(caster.axes, 3), caster.side
+        for index in range(layers):
+            layer = work.layers[index]
+            x, y = load(block.x, layer.packet[0]), load(block.y, layer.packet[0])
+            depth, last = load(layer.depth, 0), side - 1.001
+            u, v = on_plane(across, x, y) * depth + eye[0], on_plane(along, x, y) * depth + eye[1]
+            on_map = (at_most(u, v) > 0.0) & (at_least(u, v) < last)
+            if not which(on_map):
+                continue
+            if work.shadow_keys[caster.map] != caster.key:
+                _find_map(tables, view, work, caster)
+            bias = 0.7 + 1.2 * load(layer.slope, 0)  # so that a surface does not shade itself
+            height = on_plane(sunward, x, y) * depth + eye[2] + bias
+            u, v = clamp(u, 0.0, last), clamp(v, 0.0, last)
+            clear = _clear(work.shadow_maps[caster.map], side, u, v, height)
+            lit = load(layer.lit, 0)
+            store(layer.lit, 0, where(on_map, at_most(lit, clear), lit))
 
 
 @shader
-def _clear(heights: Table, texel: Lanes, height: Lanes, across: Lanes) -> Lanes:
-    left, right = fetch_two(heights, texel)
-    return mix(where(height > left, 1.0, 0.0), where(height > right, 1.0, 0.0), across)
+def _clear(heights: Table, side: int, u: Lanes, v: Lanes, height: Lanes) -> Lanes:
+    """The share of the four texels around (u, v) that are lower than `height`."""
+    left, top = floor(u), floor(v)
+    first, second, _, _ = fetch_four(heights, to_int(top * side + left))
+    steps = to_int(clamp(height * _STEPS, 1.0, 65535.0))
+    upper = mix(_above(steps, first & 0xFFFF), _above(steps, second & 0xFFFF), u - left)
+    lower = mix(_above(steps, first >> 16), _above(steps, second >> 16), u - left)
+    return mix(upper, lower, v - top)
+
+
+@shader
+def _above(height: Lanes, other: Lanes) -> Lanes:
+    return where(height > other, 1.0, 0.0)
 
 
 @shader
@@ -140,19 +168,22 @@ def _find_map(tables: Tables, view: View, work: Workspace, caster: Record) -> No
     keys[caster.map] = caster.key
     heights, pose = work.shadow_maps[caster.map], view.poses[caster.pose]
     for index in range(caster.side**2 // LANES):
-        store(heights, index, spread(_NOTHING))
-    group = tables.groups[caster.group]
-    for index in range(group.start, group.stop):
+        store(heights, index, spread(0))
+    thing = tables.objects[caster.object]
+    for index in range(thing.start, thing.stop):
         corners = tables.triangles[index].corners
         a, b = _on_map(caster, pose, row(corners, 0)), _on_map(caster, pose, row(corners, 1))
         _raise(heights, caster.side, a, b, _on_map(caster, pose, row(corners, 2)))
+    line = caster.side // LANES
+    for index in range((caster.side - 1) * line):  # each texel also holds the one below it
+        store(heights, index, load(heights, index) | (load(heights, index + line) << 16))
 
 
 @shader
 def _on_map(caster: Record, pose: Table, point: Vector) -> Vector:
     """Rounded, so that a map comes out the same whichever view first asked for it."""
     u, v, height = placed(caster.axes, placed(pose, point))
-    return np.rint(u * 64) / 64, np.rint(v * 64) / 64, np.rint(height * 64) / 64
+    return np.rint(u * _STEPS) / _STEPS, np.rint(v * _STEPS) / _STEPS, np.rint(height * _STEPS)
 
 
 @shader
@@ -171,6 +202,9 @@ def _raise(heights: Table, side: int, a: Vector, b: Vector, c: Vector) -> None:
             inside = at_most(
                 at_most(on_plane(first, u, v), on_plane(second, u, v)), on_plane(third, u, v)
             )
-            index, height = line * side // LANES + part, on_plane(plane, u, v)
+            index, height = (
+                line * side // LANES + part,
+                to_int(clamp(on_plane(plane, u, v), 0.0, 65535.0)),
+            )
             before = load(heights, index)
             store(heights, index, where((inside >= 0.0) & (height > before), height, before))

@@ -25,7 +25,6 @@ from .lanes import (
     to_float,
     to_int,
     where,
-    which,
 )
 from .pool import Pool
 
@@ -121,59 +120,41 @@ def choose_levels(side: Lanes, variance: Lanes) -> tuple[Lanes, Lanes]:
     by `variance`, in repeats squared."""
     wanted = clamp(_LOOK_UP_VARIANCE / variance, 1.0, side * side)
     level = ((bits_of(wanted) >> 23) - 127) >> 1
-    return level, (1.0 - from_bits((level + level + 127) << 23) / wanted) * (4 / 3)
+    share = (1.0 - from_bits((level + level + 127) << 23) * variance * (1 / _LOOK_UP_VARIANCE)) * (
+        4 / 3
+    )
+    return level, where(wanted < side * side, clamp(share, 0.0, 0.999), 0.0)
+
+
+@shader
+def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The address of the four texels around (u, v), and how far right and down it lies among them."""
+    side = spread(1) << level
+    last = side - 1
+    x = at_least(u - floor(u), 0.0) * to_float(side) - 0.5
+    y = at_least(v - floor(v), 0.0) * to_float(side) - 0.5
+    left, top = floor(x), floor(y)
+    column, line = to_int(left) & last, to_int(top) & last
+    smaller_levels = (((side << level) - 1) & 0x55555555) + last  # the sum of 4^k + 2^k
+    return start + ((smaller_levels + (line << level) + line + column) << 1), x - left, y - top
 
 
 @shader
 def look_up(
-    texels: Table,
-    start: Lanes,
-    levels: tuple[Lanes, Lanes],
-    u: Lanes,
-    v: Lanes,
-    weight: Lanes,
-    thermal: bool,
-    total: Colour,
+    texels: Table, address: Lanes, right: Lanes, down: Lanes, weight: Lanes, thermal: bool
 ) -> Colour:
-    """Add `weight` times the albedo at (u, v) to `total`; or, to its first part, the heat."""
-    level, finer_share = levels
-    u, v = at_least(u - floor(u), 0.0), at_least(v - floor(v), 0.0)
-    total = _add_level(texels, start, level, u, v, weight - weight * finer_share, thermal, total)
-    blended = finer_share > 1e-4
-    if which(blended):
-        finer, share = where(blended, level + 1, level), where(blended, weight * finer_share, 0.0)
-        total = _add_level(texels, start, finer, u, v, share, thermal, total)
-    return total
-
-
-@shader
-def _add_level(
-    texels: Table,
-    start: Lanes,
-    level: Lanes,
-    u: Lanes,
-    v: Lanes,
-    weight: Lanes,
-    thermal: bool,
-    total: Colour,
-) -> Colour:
-    side = spread(1) << level
-    last = side - 1
-    x, y = u * to_float(side) - 0.5, v * to_float(side) - 0.5
-    left, top = floor(x), floor(y)
-    column, line = to_int(left) & last, to_int(top) & last
-    smaller_levels = (((side << level) - 1) & 0x55555555) + last  # the sum of 4^k + 2^k
-    quad = fetch_four(texels, start + ((smaller_levels + (line << level) + line + column) << 1))
-    right_weight, down = weight * (x - left), y - top
+    """`weight` times the albedo where `locate` pointed; or times the heat, as the first part."""
+    quad = fetch_four(texels, address)
+    right_weight = weight * right
     left_weight = weight - right_weight
     lower_left, lower_right = left_weight * down, right_weight * down
     weights = (left_weight - lower_left, lower_left, right_weight - lower_right, lower_right)
     if thermal:
-        return total[0] + _heat(quad, weights), total[1], total[2]
+        return _heat(quad, weights), weight, weight
     return (
-        total[0] + _albedo(quad, weights, 0xFF),
-        total[1] + _albedo(quad, weights, 0xFF00),
-        total[2] + _albedo(quad, weights, 0xFF0000),
+        _albedo(quad, weights, 0xFF),
+        _albedo(quad, weights, 0xFF00),
+        _albedo(quad, weights, 0xFF0000),
     )
 
 

@@ -17,7 +17,7 @@ from .vectors import Vector, cross, dot, length, moved, put, row, scaled, turned
 # velocity + spin x p; in world axes the velocity is that of the body's origin.
 ORIGIN, VELOCITY, SPIN = 3, 4, 5
 # The columns of a placement: a `meshes.Stored`, then these.
-WHOLE, FIRST_OBJECT, STOP, POSE, OBJECT_ID, SHADOW_KEY = range(6)
+PLACEMENT = WHOLE, STOP, POSE, OBJECT_ID, SHADOW_KEY = range(5)
 WORLD_POSE = 0
 
 _LEAST_FAR_M, _FAR_PER_HEIGHT = 160.0, 3.5
@@ -167,15 +167,23 @@ def sides_of(bounds: Bounds) -> Sides:
     )
 
 
+class Cone(NamedTuple):
+    """The rays of a read in a mesh's own axes, where its points need no turning to be culled."""
+
+    eye: Vector
+    sides: Sides
+
+
 @shader
-def outside(sides: Sides, point: Vector, margin_m: float) -> int:
-    """A bit for each side that a point is beyond. A shape is out of view if its points share one."""
-    return (
-        (dot(sides[0], point) < -margin_m)
-        + 2 * (dot(sides[1], point) < -margin_m)
-        + 4 * (dot(sides[2], point) < -margin_m)
-        + 8 * (dot(sides[3], point) < -margin_m)
+def cone_in(pose: Table, sides: Sides) -> Cone:
+    left, right, top, bottom = sides
+    turned_sides = (
+        turned_back(pose, left),
+        turned_back(pose, right),
+        turned_back(pose, top),
+        turned_back(pose, bottom),
     )
+    return Cone(scaled(turned_back(pose, row(pose, ORIGIN)), -1.0), turned_sides)
 
 
 @shader

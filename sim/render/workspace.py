@@ -7,11 +7,13 @@ one `Lanes`. A pixel has four samples, spread over its spot and its exposure.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .lanes import LANES, Table
 
 PACKET, BLOCK = 4, 16
 SAMPLES = 4
+MOST_TAPS = 6
 SHADOW_SIDE, SHADOW_MAPS = 128, 192
 
 # A triangle in view. A plane is the a, b, c of a x + b y + c, for the ray (x, y, 1).
@@ -40,11 +42,34 @@ CASTER = np.dtype(
     [
         ("axes", np.float64, (4, 3)),  # its map's axes in camera axes, and the camera on the map
         ("key", np.int64),
-        ("group", np.int32),
+        ("object", np.int32),
         ("pose", np.int32),
         ("side", np.int32),
         ("map", np.int32),
     ]
+)
+_PIXELS = np.float32, LANES
+# The lanes of a packet, each with one of the surfaces that its samples see.
+LAYER = np.dtype(
+    [
+        ("facet", np.int32, LANES),
+        ("weight", *_PIXELS),
+        ("depth", *_PIXELS),
+        ("slope", *_PIXELS),
+        ("lit", *_PIXELS),
+        ("start", np.int32, LANES),  # of the texture
+        ("side", *_PIXELS),
+        ("stretch", *_PIXELS),  # repeats squared of the texture in a pixel
+        ("streak_px", *_PIXELS),
+        ("uv", np.float32, (2, LANES)),
+        ("uv_rate", np.float32, (2, LANES)),
+        ("texture", np.float32, (3, LANES)),
+        ("packet", np.int32, LANES),  # in the first lane
+    ]
+)
+# One look-up in a texture. They are listed first and then done together, which hides their latency.
+TAP = np.dtype(
+    [("address", np.int32, LANES), *((name, *_PIXELS) for name in ("right", "down", "weight"))]
 )
 BLOCK_STATE = np.dtype(
     [
@@ -54,6 +79,7 @@ BLOCK_STATE = np.dtype(
         ("inverse_depth", np.float32, (LANES, SAMPLES, LANES)),
         ("facet", np.int32, (LANES, SAMPLES, LANES)),
         ("surface", np.int32, (LANES, SAMPLES, LANES)),
+        ("tap_layers", np.int32, LANES * SAMPLES * MOST_TAPS),
     ]
 )
 
@@ -80,11 +106,13 @@ class Workspace(NamedTuple):
     shadow_keys: Table
     """Whose shadow each map holds; then the map to use next."""
     block: Table
+    layers: Table
+    taps: Table
 
     @classmethod
     def empty(cls, capacity: int) -> "Workspace":
         """Room for `capacity` triangles in view. Facet 0 is the sky."""
-        looks = _aligned(capacity * LOOK_ROWS * 4).reshape(capacity, LOOK_ROWS, 4)
+        looks = _aligned(np.float32, capacity * LOOK_ROWS * 4).reshape(capacity, LOOK_ROWS, 4)
         looks[0] = 0.0
         looks[0, INVERSE_DEPTH, 3] = looks[0, TURNING, 3] = looks[0, TEXTURE_V, 3] = 1.0
         return cls(
@@ -93,13 +121,16 @@ class Workspace(NamedTuple):
             Shortlist.empty(capacity),
             np.empty(capacity, CASTER),
             Shortlist.empty(capacity),
-            _aligned(SHADOW_MAPS * SHADOW_SIDE**2).reshape(SHADOW_MAPS, -1),
+            _aligned(np.int32, SHADOW_MAPS * SHADOW_SIDE**2 + 4)[:-4].reshape(SHADOW_MAPS, -1),
             np.zeros(SHADOW_MAPS + 1, np.int64),
-            _aligned(BLOCK_STATE.itemsize // 4).view(BLOCK_STATE),
+            _aligned(BLOCK_STATE, 1),
+            _aligned(LAYER, LANES * SAMPLES),
+            _aligned(TAP, LANES * SAMPLES * MOST_TAPS),
         )
 
 
-def _aligned(count: int) -> Table:
-    """Floats that start on a cache line, where a `Lanes` loads twice as fast."""
-    spare = np.empty(count + LANES, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
+def _aligned(dtype: DTypeLike, count: int) -> Table:
+    """An array that starts on a cache line, where a `Lanes` loads twice as fast."""
+    size = count * np.dtype(dtype).itemsize
+    spare = np.empty(size + 64, np.uint8)
+    return spare[-spare.ctypes.data % 64 :][:size].view(dtype)
