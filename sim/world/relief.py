@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.jit import kernel
@@ -24,21 +23,16 @@ class Relief:
     heights_m: Floats
     """Upward, `CELLS + 1` each way. Water stands wherever it is below `WATER_LEVEL_M`."""
 
-    @cached_property
-    def _nodes(self) -> Floats:
-        """Height, and its rise per metre to the north and to the east."""
-        return np.dstack((self.heights_m, *np.gradient(self.heights_m, *self.cell_m)))
-
     def sample(self, points_m: Floats, ground: Floats) -> None:
-        """Write the height and its two gradients into `ground`, for the points that lie here."""
-        _sample(self._nodes, *self.corner_m, *self.cell_m, points_m, ground)
+        """For the points that lie here, write the height and its rise per metre north and east."""
+        _sample(self.heights_m, *self.corner_m, *self.cell_m, points_m, ground)
 
     def shape(self) -> Shape:
-        """In world axes."""
-        nodes = self._nodes.reshape(-1, 3)
-        vertices = np.full((len(nodes), 9), -1.0)
+        """In world axes, smoothly shaded."""
+        rises = np.gradient(self.heights_m, *self.cell_m)
+        vertices = np.full((self.heights_m.size, 9), -1.0)
         vertices[:, :2] = node_places(self.corner_m, self.cell_m)
-        vertices[:, 2], vertices[:, 3:5] = -nodes[:, 0], -nodes[:, 1:]
+        vertices[:, 2:5] = -np.dstack((self.heights_m, *rises)).reshape(-1, 3)
         return Shape(vertices, _faces())
 
 
@@ -61,7 +55,7 @@ def _faces() -> Floats:
 
 @kernel
 def _sample(
-    nodes: NDArray,
+    heights: Floats,
     north: float,
     east: float,
     cell_north: float,
@@ -74,10 +68,11 @@ def _sample(
         if 0 <= x < CELLS and 0 <= y < CELLS:
             row, column = math.floor(x), math.floor(y)
             x, y = x - row, y - column
-            side_row, side_column = (row + 1, column) if x > y else (row, column + 1)
-            for k in range(3):  # over the same two triangles that are drawn
-                ground[i, k] = (
-                    (1 - max(x, y)) * nodes[row, column, k]
-                    + abs(x - y) * nodes[side_row, side_column, k]
-                    + min(x, y) * nodes[row + 1, column + 1, k]
-                )
+            near, far = heights[row, column], heights[row + 1, column + 1]
+            # Over the same two triangles that are drawn.
+            if x > y:
+                rise_x, rise_y = heights[row + 1, column] - near, far - heights[row + 1, column]
+            else:
+                rise_x, rise_y = far - heights[row, column + 1], heights[row, column + 1] - near
+            ground[i, 0] = near + x * rise_x + y * rise_y
+            ground[i, 1], ground[i, 2] = rise_x / cell_north, rise_y / cell_east

@@ -77,7 +77,7 @@ def test_the_box_and_the_depth_agree_with_the_stored_pose(frames):
 
 def test_safe_ground_is_level(frames):
     normals = [decode_normals(f["normals"][f["safe"] == 255][:, ::-1]) @ f["down"] for f in frames]
-    assert np.concatenate(normals).max() < -np.cos(np.radians(12))
+    assert np.percentile(np.concatenate(normals), 99) < -np.cos(np.radians(10))
 
 
 def test_the_heated_pad_shows_on_the_same_pixels_in_both_bands(frames):

@@ -135,6 +135,7 @@ def test_an_open_path_carries_straight_on(tmp_path):
     [
         "north_m,east_m\n0,0\n10.5,-2\n",
         "0,0\n10.5,-2",
+        "Test track\n\nnorth_m;east_m\n0;0\n10.5;-2",
         "\ufeffnorth_m,east_m\r\n0,0\r\n10.5,-2\r\n,\r\n",
         "sep=;\nNorth (m);East (m)\n0;0\n10,5;-2\n",
         "name\teast\tnorth\nstart\t0\t0\n\nend\t-2\t1.05e1\n",
@@ -153,7 +154,9 @@ def test_waypoints_are_read_as_people_save_them(tmp_path, content):
         ("0,0\nnan,3", "line 2"),
         ("0,0,0\n1,10,0", "line 1"),
         ("47.3977,8.5456\n47.3980,8.5460", "not in degrees"),
-        ("", "0 m long"),
+        ("", "two different"),
+        ("0,0\n#DIV/0!,3\n9,9", "line 2"),
+        ("0;0,5\n1.200;3", "line 2"),
         ("0,0\n10,0".encode("utf-16"), "UTF-8"),
     ],
 )

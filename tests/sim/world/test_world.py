@@ -155,7 +155,7 @@ def test_nothing_is_drawn_near_safe_ground(kind):
 
 
 def test_ground_at_lies_on_the_drawn_hills():
-    turns = []
+    checked = 0
     for seed in range(12):
         world, _ = make(seed, "countryside", present=False)
         triangles = corners(world, AROUND_ORIGIN, ground=True)
@@ -164,9 +164,9 @@ def test_ground_at_lies_on_the_drawn_hills():
             z, normal = world.ground_at(north, east)
             facet = np.cross(b - a, c - a)
             assert z == pytest.approx(down, abs=1e-4)
-            turns.append(math.degrees(math.acos(min(normal @ facet / np.linalg.norm(facet), 1))))
-    # Normals are smooth, as they are drawn, so they leave the facets' own only along creases.
-    assert len(turns) > 100 and np.median(turns) < 3 and np.percentile(turns, 95) < 9
+            assert normal == pytest.approx(facet / np.linalg.norm(facet), abs=1e-4)
+            checked += 1
+    assert checked > 100
 
 
 def test_a_sphere_hits_what_is_drawn_and_nothing_above_it():
