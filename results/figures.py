@@ -139,7 +139,7 @@ def _on_the_pad(
     note = f"{len(points)} came to rest on the deck{sample}. The ring holds 95%."
     views = {f"The {drawing['size_m']:g} m pad": widest_cm}
     if p95_cm < half_cm / 2:
-        views["Its centre"] = max(1.5 * p95_cm, 2)
+        views["Its centre"] = max(1.5 * p95_cm, 5)
     for title, reach_cm in views.items():
         right, forward = (Axis(f"{way} (cm)", -reach_cm, reach_cm) for way in ("right", "forward"))
         chart = Chart(right, forward, 330, 330)

@@ -43,11 +43,12 @@ SUCCESS = _share("success", "Success")
 TOUCHDOWN_ERROR = Score("touchdown_error_m", "Touchdown error", "cm", 100)
 TIME_TO_LAND = Score("time_to_land_s", "Time to land", "s")
 POSE_ERROR = Score("pose_error_m", "Pose error", "cm", 100)
+NEAREST_PERSON = Score("nearest_person_m", "Nearest person", "m", higher_is_better=True)
 LANDING_SCORES = (
     TOUCHDOWN_ERROR,
     Score("touchdown_speed_mps", "Touchdown speed", "m/s"),
     TIME_TO_LAND,
-    Score("nearest_person_m", "Nearest person", "m", higher_is_better=True),
+    NEAREST_PERSON,
 )
 PERCEPTION_SCORES = (
     _share("pose_availability", "Pose availability"),

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,13 @@ def columns_csv(columns: Mapping[str, Sequence[Any]]) -> str:
             cells.append(numbers.tolist())
     line = ",".join(formats) + "\n"
     return rows_csv(list(columns), []) + "".join(line % row for row in zip(*cells, strict=True))
+
+
+def read_columns(file: Path) -> dict[str, list[str]]:
+    """Raises ValueError for a file with no rows, or with rows of unequal length."""
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        names, *rows = csv.reader(stream)
+    return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def _quoted(text: str | None) -> str:

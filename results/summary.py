@@ -37,6 +37,10 @@ class GroupSummary:
     def median(self, score: Score) -> Estimate | None:
         return quantile(self.group.measured(score.column), 0.5)
 
+    def worst(self, score: Score) -> float | None:
+        worst_of = min if score.higher_is_better else max
+        return worst_of(self.group.measured(score.column), default=None)
+
     @property
     def touchdown_error_p95(self) -> Estimate | None:
         return quantile(self.group.measured(TOUCHDOWN_ERROR.column), 0.95)
@@ -47,6 +51,7 @@ class GroupSummary:
             score.column: {
                 "trials": len(group.measured(score.column)),
                 "median": middle._asdict() if (middle := self.median(score)) else None,
+                "worst": self.worst(score),
             }
             for score in SCORES
         }

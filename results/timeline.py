@@ -1,13 +1,14 @@
 """One trial's truth, estimate and phase against time."""
 
-import csv
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from ..core.arrays import Floats
 from .figures import COLOURS, Figure, Panel
+from .sheets import read_columns
 from .store import STEPS_FILE
 from .svg import INK, Axis, Chart
 
@@ -18,17 +19,19 @@ PHASE_COLOURS = tuple(colour for colour in COLOURS if colour != ESTIMATE_COLOUR)
 
 def timeline(folder: Path, has_pad: bool, phase_colours: dict[str, str]) -> Panel | None:
     """New phases are added to `phase_colours`, so that a page gives each one colour."""
-    if not (folder / STEPS_FILE).is_file():
+    try:
+        steps = read_columns(folder / STEPS_FILE)
+    except (OSError, ValueError):  # an error has no steps, and people delete them to save space
         return None
-    with (folder / STEPS_FILE).open(encoding="utf-8", newline="") as file:
-        all_rows = list(csv.DictReader(file))
-    rows = all_rows[:: len(all_rows) // MOST_ROWS + 1]
+    stride = len(steps["time_s"]) // MOST_ROWS + 1
 
     def column(name: str) -> Floats:
-        return np.array([float(row[name] or "nan") for row in rows])
+        return np.array([float(cell or "nan") for cell in steps[name][::stride]])
 
-    phases = [(name, list(span)) for name, span in groupby(all_rows, lambda row: row["phase"])]
-    spans = [(name, float(s[0]["time_s"]), float(s[-1]["time_s"])) for name, s in phases if name]
+    spans = []
+    for name, rows in groupby(zip(steps["phase"], steps["time_s"], strict=True), itemgetter(0)):
+        times_s = [float(time_s) for _, time_s in rows]
+        spans += [(name, times_s[0], times_s[-1])] if name else []
     for name, _, _ in spans:
         phase_colours.setdefault(name, PHASE_COLOURS[len(phase_colours) % len(PHASE_COLOURS)])
 

@@ -27,12 +27,13 @@ from ..results.differences import leaves
 from . import overrides as grammar
 from .complaints import complaint
 from .config_files import DEFAULT_SCENARIO, SCENARIO, ConfigFiles, Layer
-from .identity import plugin_targets
+from .identity import LOG_SUFFIX, plugin_targets
 from .overrides import MAX_CELLS, RESET, Assignment
 from .run_settings import MAX_TRIALS, RunSettings
 from .settings import TrialSettings
 
 Tree = dict[str, Any]
+_FILE_NAME = re.compile(rf"[./\\].*(?<!{re.escape(LOG_SUFFIX)})$")
 GROUPS = (*TrialSettings.model_fields, "launcher")
 
 
@@ -159,7 +160,7 @@ class Composer:
             }
         if isinstance(node, list | tuple):
             return [self._with_files_found(item, origin) for item in node]
-        if isinstance(node, str | Path) and re.search(r"[./\\]", str(node)):
+        if isinstance(node, str | Path) and _FILE_NAME.search(str(node)):
             beside = [origin.parent, *self._folders] if origin else self._folders[::-1]
             for folder in beside:
                 file = os.path.join(folder, os.path.expanduser(node))  # noqa: PTH111, PTH118

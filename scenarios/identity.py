@@ -18,6 +18,8 @@ from .settings import TrialSettings
 PACKAGE = Path(__file__).parents[1]
 FLYING_FOLDERS = ("core", "sim", "perception", "controllers", "results", "scenarios")
 CODE_SUFFIXES, WEIGHT_SUFFIXES = (".py",), (".onnx", ".safetensors")
+LOG_SUFFIX = ".log"  # marks a file that a plug-in writes rather than reads
+LOG_HINT = f" (if a plug-in writes it, end its name in {LOG_SUFFIX})"
 LIBRARIES = ("numpy", "scipy", "numba", "mujoco", "onnxruntime", "pymavlink")
 
 
@@ -55,10 +57,13 @@ def named_files(settings: TrialSettings) -> dict[str, str]:
     if settings.autopilot.name == "px4" and not settings.autopilot.binary:
         values.append(str(Path(os.getenv("PX4_BINARY", "")).expanduser().absolute()))
     items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    paths = (
+        Path(item) for item in items if isinstance(item, str) and not item.endswith(LOG_SUFFIX)
+    )
     return {
-        item: digest(Path(item))
-        for item in items
-        if isinstance(item, str) and os.path.isabs(item) and os.path.isfile(item)  # noqa: PTH113, PTH117
+        str(path): digest(path)
+        for path in paths
+        if path.is_absolute() and os.path.isfile(path) and path.stat().st_size  # noqa: PTH113
     }
 
 

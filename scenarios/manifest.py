@@ -9,10 +9,11 @@ from ..results.differences import differences
 from ..results.runs import cell_key
 from ..results.store import RunFolder
 from .compose import Experiment
+from .identity import LOG_HINT
 
 FINGERPRINTS = {
     "plugins": "the plug-in module {} changed",
-    "files": "the file {} changed",
+    "files": "the file {} changed" + LOG_HINT,
     "weights": "landbench's weights {} changed",
     "code": "landbench's code {} changed",
 }

@@ -46,8 +46,8 @@ class Pool:
 
     @property
     def pulse(self) -> Pulse:
-        """Of the first worker."""
-        return self._lanes[0].pulse
+        """Of a worker that is compiling, or else of the first."""
+        return max((lane.pulse for lane in self._lanes), key=lambda pulse: pulse.compiling)
 
     def check(self, settings: TrialSettings) -> None:
         """Raise `InputError` if a plug-in or a file is unusable. Users' code stays in workers."""

@@ -32,11 +32,11 @@ class Progress:
         self._total = self._skipped = 0
         self._outcomes: Counter[str] = Counter()
         self._highest_m = 0.0
-        self._began_s = self._last_done_s = self._logged_s = time.monotonic()
+        self._began_s = self._beaten_s = self._last_done_s = self._logged_s = time.monotonic()
 
     def __enter__(self) -> Self:
         self._bar.start()
-        self._began_s = time.monotonic()
+        self._began_s = self._beaten_s = time.monotonic()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,8 +58,10 @@ class Progress:
     def beat(self, pulse: Pulse) -> None:
         single = self._total - self._skipped == 1 and not self._outcomes
         share, words = self._of_flight(pulse) if single else self._of_sweep()
+        waited_s, self._beaten_s = time.monotonic() - self._beaten_s, time.monotonic()
         if pulse.compiling:
             words += "  compiling (first run only)"
+            self._began_s += 0 if self._outcomes else waited_s  # it will not happen again
         self._bar.update(self._task, completed=share, description=words, refresh=True)
         if not self._live and time.monotonic() - self._logged_s > LOG_PERIOD_S:
             self._logged_s = time.monotonic()

@@ -222,9 +222,12 @@ def _refuse_changes(settings: TrialSettings) -> None:
     for target in identity.plugin_targets(settings).values():
         now["plugins"] = now.get("plugins", {}) | _loaded_plugin(target)
     for kind, digests in now.items():
+        hint = identity.LOG_HINT if kind == "files" else ""
         for name, digest in digests.items():
-            if _orders.fingerprints[kind].get(name) != digest:
-                raise InputError(f"{name} changed during the run, so no more trials were flown")
+            if _orders.fingerprints[kind].get(name, digest) != digest:
+                raise InputError(
+                    f"{name} changed during the run, so no more trials were flown{hint}"
+                )
 
 
 @cache

@@ -1,12 +1,14 @@
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
 from landbench.core.errors import InputError
 from landbench.core.settings import Plugin
-from landbench.results.differences import differences
+from landbench.results.differences import differences, leaves
 from landbench.scenarios.compose import Composer, trial_settings
 from landbench.scenarios.settings import TrialSettings
 
@@ -186,3 +188,10 @@ def test_help_and_settings_errors_load_nothing_heavy(desk):
 def test_one_trials_settings_cannot_be_a_sweep(desk):
     with pytest.raises(InputError, match="sweep"):
         trial_settings(["scenario=day,night"])
+
+
+def test_the_reference_of_settings_is_current_and_misses_none():
+    writer = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "write_settings.py"))
+    page = writer["PAGE"].read_text(encoding="utf-8")
+    assert page == writer["page"](), "run `python docs/write_settings.py`"
+    assert [key for key, _ in leaves(TrialSettings().model_dump()) if f"`{key}`" not in page] == []

@@ -48,7 +48,7 @@ def test_a_sweeps_page_and_summary_agree_with_its_rows(desk):
     assert group["success_rate"]["low"] < len(errors) / 10 < group["success_rate"]["high"]
     middle = (errors[len(errors) // 2] + errors[(len(errors) - 1) // 2]) / 2
     assert group["scores"]["touchdown_error_m"]["median"]["value"] == pytest.approx(middle)
-    assert group["scores"]["slz_miou"] == {"trials": 0, "median": None}
+    assert group["scores"]["slz_miou"] == {"trials": 0, "median": None, "worst": None}
 
     page = Page("run/report.html")
     assert {

@@ -14,7 +14,7 @@ from landbench.scenarios import api, identity
 RUN = ("run", "out=run", "jobs=1")
 LANDER = """
 class Lander:
-    def __init__(self, onboard, table=None):
+    def __init__(self, onboard, table=None, notes=None):
         from gains import GAIN
     def command(self, time_s, percepts, telemetry):
         return b""
@@ -133,7 +133,12 @@ def test_a_second_run_on_the_folder_waits_and_flies_nothing_twice(desk):
 def test_a_folder_refuses_every_other_experiment_by_name(desk, monkeypatch):
     desk.write("mine/lander.py", LANDER)
     gains, table = desk.write("mine/gains.py", "GAIN = 1"), desk.write("mine/table.bin", "a")
-    command = (*RUN, "-cd", "mine", "controller={_target_:lander.Lander,table:table.bin}")
+    command = (
+        *RUN,
+        "-cd",
+        "mine",
+        "controller={_target_:lander.Lander,table:table.bin,notes:my.log}",
+    )
     assert desk.landbench(*command) == 0
     files = {file: file.read_bytes() for file in Path("run").rglob("*.*") if file.is_file()}
 
@@ -151,6 +156,7 @@ def test_a_folder_refuses_every_other_experiment_by_name(desk, monkeypatch):
             patch.setattr(identity, "digest", lambda f, n=name: "0" if f.name == n else digest(f))
             assert f"{name} changed" in desk.refusal(*command)
     assert all(file.read_bytes() == content for file, content in files.items())
+    desk.write("my.log", "what the plug-in wrote")
     assert desk.landbench(*command, "jobs=2") == 0
     assert desk.seeds_flown() == [0]
 
