@@ -120,9 +120,18 @@ def _pairing(first: Group, second: Group) -> Pairing | None:
     after = [b.outcome == second.goal for _, b in pairs]
     gained = sum(b and not a for a, b in zip(before, after, strict=True))
     lost = sum(a and not b for a, b in zip(before, after, strict=True))
-    rates = (sum(side) / len(pairs) for side in (before, after))
+    first_rate, second_rate = (sum(side) / len(pairs) for side in (before, after))
     difference = paired_rate_difference(before, after)
-    success = Change(SUCCESS, len(pairs), *rates, difference, gained, lost, sign_test(gained, lost))
+    success = Change(
+        SUCCESS,
+        len(pairs),
+        first_rate,
+        second_rate,
+        difference,
+        gained,
+        lost,
+        sign_test(gained, lost),
+    )
     changes = (_change(score, pairs) for score in SCORES)
     return Pairing(first, second, pairs, [success, *filter(None, changes)])
 

@@ -19,7 +19,7 @@ from .store import StoredTrial
 from .summary import GroupSummary
 from .svg import FAINT, Axis, Chart
 
-COLOURS = (
+COLOURS: tuple[str, ...] = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
     "#332288", "#999933", "#882255", "#44aa99", "#000000", "#8a8a8a",
 )  # fmt: skip
@@ -79,7 +79,9 @@ def sweep_curves(run: Run) -> Panel | None:
                     place = x.nudged(place, 0.012 * (index - (len(lines) - 1) / 2))
                     points.append((place, estimate.value * score.scale))
                     if estimate.low is not None and estimate.high is not None:
-                        ends = [(place, bound * score.scale) for bound in estimate[1:]]
+                        ends = [
+                            (place, bound * score.scale) for bound in (estimate.low, estimate.high)
+                        ]
                         chart.line(ends, legend[name] + "70")
                     hover = f"{group.label}: {score.text(estimate.value)} {score.unit}"
                     chart.dot(points[-1], legend[name], hover)

@@ -41,10 +41,10 @@ def _path(problem: ErrorDetails, tree: dict[str, Any]) -> list[str | int]:
 
 def _holds(node: Any, path: Sequence[str | int]) -> bool:
     for step in path:
-        keys = node if isinstance(node, Mapping) else range(len(node) if type(node) is list else 0)
-        if step not in keys:
+        members: Any = dict(enumerate(node)) if isinstance(node, list) else node
+        if not isinstance(members, Mapping) or step not in members:
             return False
-        node = node[step]
+        node = members[step]
     return True
 
 

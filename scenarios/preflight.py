@@ -60,8 +60,9 @@ def _names_network(settings: TrialSettings) -> bool:
     perception = settings.perception
     if isinstance(perception, Plugin) or perception.name == "oracle":
         return False
-    shipped = PerceptionSettings()
-    return (perception.detection, perception.zones) != (shipped.detection, shipped.zones)
+    return bool(
+        {"detection", "zones", "fusion"} & set(perception.model_dump(exclude_defaults=True))
+    )
 
 
 def _imported(key: str, target: str) -> Any:

@@ -81,8 +81,12 @@ class Painter:
 
     def cameras(self, moment: Moment, size: tuple[int, int]) -> list[Image]:
         """Visible, thermal and fused. What perception found is drawn on the last that exists."""
-        raw = {band: getattr(moment.capture, band).read() for band in self._rig.cameras}
-        views = {BAND_NAMES[band]: (band, to_8bit(image)) for band, image in raw.items()}
+        raw: dict[Band, Image] = {
+            band: getattr(moment.capture, band).read() for band in self._rig.cameras
+        }
+        views: dict[str, tuple[Band, Image]] = {
+            BAND_NAMES[band]: (band, to_8bit(image)) for band, image in raw.items()
+        }
         if self._registration and self._rig.rgb:
             height_m = self.height_m(moment.row) + self.flight.settings.aircraft.gear_height_m
             height_m = max(height_m - self._rig.rgb.position_m[2], 0.05)
