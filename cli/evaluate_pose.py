@@ -1,4 +1,4 @@
-"""`landbench evaluate pose`: pose solvers beside their bound, or the marker reader on a data set."""
+"""`landbench evaluate pose`: pose solvers beside their bound, or the pad's pose on a data set."""
 
 import argparse
 import json

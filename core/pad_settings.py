@@ -30,11 +30,11 @@ class MarkerPlace(Settings):
 
 
 class PadDrawing(Settings):
-    size_m: float = Field(1.5, ge=0.05, le=20)
+    size_m: float = Field(default=1.5, ge=0.05, le=20)
     """The side of the square pad."""
     dictionary: Dictionary = "4X4_250"
     """One of OpenCV's, without `DICT_`."""
-    markers: tuple[MarkerPlace, ...] | None = Field(None, min_length=1, max_length=200)
+    markers: tuple[MarkerPlace, ...] | None = Field(default=None, min_length=1, max_length=200)
     """Null is the nested layout, scaled to the pad. A marker on a dark cell is drawn inverted."""
 
     @model_validator(mode="after")

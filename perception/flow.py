@@ -54,7 +54,8 @@ class _Key(NamedTuple):
 class GroundFlow:
     def __init__(self, bands: list[Band]) -> None:
         self._choices: list[tuple[Band, int]] = [(b, pitch) for pitch in PITCHES for b in bands]
-        self._band, self._pitch = self._choices[0]
+        self._band: Band = bands[0]
+        self._pitch = PITCHES[0]
         self._key: _Key | None = None
         self._shift_per_s, self._zoom_per_s = np.zeros(2), 0.0
         self._height_m: float | None = None
@@ -202,7 +203,8 @@ class GroundFlow:
             pixels = np.concatenate([pixels, np.nan_to_num(self._pixels(view, landmarks))])
         ahead = self._pixels(view, self._moved(_places(view, self._band, pixels), 1.2 * FRAME_S))
         margin_px = SIDE * self._pitch * 0.7
-        usable = ((ahead > margin_px) & (ahead < size - margin_px)).all(axis=1)
+        inside = (ahead > margin_px) & (ahead < size - margin_px)
+        usable = inside[:, 0] & inside[:, 1]
         blocked = excluded(
             camera.rays_in_body(np.concatenate([pixels, ahead])), margin_px / camera.fx
         )
@@ -218,7 +220,11 @@ class GroundFlow:
         while len(patches) < POINTS:
             worth = free * room * _PROMISE[: len(room)] / (1 + self._tries[: len(room)])
             site = int(worth.argmax())
-            patch = _read(frame, *sites[site].tolist(), self._pitch, 2) if worth[site] else None
+            patch = (
+                _read(frame, sites[site, 0], sites[site, 1], self._pitch, 2)
+                if worth[site]
+                else None
+            )
             if patch is None:
                 break
             patches.append(patch)

@@ -40,8 +40,8 @@ def find_again(
 ) -> tuple[float, float, float]:
     """Where the square around (x, y) lies in `after`, and the correlation, which is 0 if unsure.
 
-    `warp` (2 x 2) takes small offsets in `after` to those in `before`. `vaguest` is the largest standard
-    error, in samples, that counts as sure.
+    `warp` (2 x 2) takes small offsets in `after` to those in `before`.
+    `vaguest` is the largest standard error, in samples, that counts as sure.
     """
     template = np.empty((SIDE + 2, SIDE + 2), np.float32)
     mean = 0.0

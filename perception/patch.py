@@ -35,7 +35,9 @@ class Patch:
         whole_squares = self.values[: height * factor, : width * factor]
         values = cv2.resize(whole_squares, (width, height), interpolation=cv2.INTER_AREA)
         shift = self.pitch * (factor - 1) / 2
-        return Patch(np.asarray(values), self.x0 + shift, self.y0 + shift, self.pitch * factor)
+        return Patch(
+            np.asarray(values, np.float32), self.x0 + shift, self.y0 + shift, self.pitch * factor
+        )
 
     def to_frame(self, points: Floats) -> Floats:
         return points * self.pitch + (self.x0, self.y0)
@@ -43,7 +45,11 @@ class Patch:
 
 def grey(image: Image) -> Grey:
     values = np.ascontiguousarray(image, np.float32)
-    return values if image.ndim == 2 else np.asarray(cv2.cvtColor(values, cv2.COLOR_RGB2GRAY))
+    return (
+        values
+        if image.ndim == 2
+        else np.asarray(cv2.cvtColor(values, cv2.COLOR_RGB2GRAY), np.float32)
+    )
 
 
 def window_around(

@@ -216,4 +216,5 @@ def _height_m(view: View, telemetry: Telemetry, pose: PadPose | None) -> float |
 
 
 def _inside(pixels: Floats, box: Box, margin_px: float) -> Mask:
-    return ((pixels + margin_px > box[:2]) & (pixels - margin_px < box[2:])).all(axis=1)
+    inside = (pixels + margin_px > box[:2]) & (pixels - margin_px < box[2:])
+    return inside[:, 0] & inside[:, 1]

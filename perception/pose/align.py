@@ -112,7 +112,7 @@ def face_corners_m(pad: Pad) -> Floats:
 def _template(pad: Pad, level: int) -> Grey:
     pattern = pad.pattern(FINEST_TEXELS >> level).astype(np.float32) / 255
     return np.asarray(
-        cv2.GaussianBlur(pattern, (0, 0), BLUR_TEXELS, borderType=cv2.BORDER_REPLICATE)
+        cv2.GaussianBlur(pattern, (0, 0), BLUR_TEXELS, borderType=cv2.BORDER_REPLICATE), np.float32
     )
 
 

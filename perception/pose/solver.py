@@ -47,12 +47,11 @@ def cramer_rao(points_m: Floats, rotation: Floats, position_m: Floats, noise: fl
     """The least covariance (6 x 6: position, small rotation) given `noise` on rays at z = 1."""
     arms_m = points_m @ rotation.T
     seen_m = arms_m + position_m
-    by_position = (np.eye(2, 3) - seen_m[:, :2, None] / seen_m[:, 2:, None] * [0, 0, 1]) / seen_m[
-        :, 2:, None
-    ]
+    depths_m = seen_m[:, 2:, None]
+    by_position = (np.eye(2, 3) - seen_m[:, :2, None] / depths_m * [0, 0, 1]) / depths_m
     by_turn = np.cross(arms_m[:, None], by_position)
     jacobian = np.concatenate([by_position, by_turn], axis=2).reshape(-1, 6)
-    return noise**2 * np.linalg.inv(jacobian.T @ jacobian)
+    return np.asarray(noise**2 * np.linalg.inv(jacobian.T @ jacobian), float)
 
 
 @kernel
