@@ -30,6 +30,7 @@ class Approach:
         self._gear_m = airframe.gear_height_m
         self._going_around = self._flaring = False
         self._sink_mps = 0.0
+        self._correction = np.zeros(2)
 
     def guide(
         self, now: Estimate, lean: Floats, unseen_s: float, unread_s: float, jolt: bool
@@ -50,6 +51,9 @@ class Approach:
             bandwidth = min(bandwidth, 0.7 if unseen_s < LOST_S else 1.0)
         # Tilting towards the pad swings the camera away from it, so corrections are bounded.
         correction = limited(pursue(error_m, drift_mps, bandwidth, 4.0), 2.2 + 1.8 * closeness)
+        # And far from it they change slowly, since a quick turn smears its few pixels.
+        change = limited(correction - self._correction, 0.2 + 2.0 * closeness**2)
+        self._correction = correction = self._correction + change
         miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
         low_foot_m = feet_m - 0.65 * self._gear_m * math.hypot(*now.rotation[:2, 2])
         calm = math.hypot(*lean) < STEEPEST_LEAN

@@ -52,6 +52,10 @@ class Scorer:
         self._disarmed_s: float | None = None
         self._settling_s: float | None = None
 
+    @property
+    def has_touched(self) -> bool:
+        return self._contact is not None
+
     def observe(self, truth: Truth) -> Verdict | None:
         """The verdict, once there is one."""
         self.verdict = self.verdict or self._judge(truth)

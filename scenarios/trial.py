@@ -12,7 +12,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ..core.interfaces import Controller
+from ..core.interfaces import Controller, Onboard
 from ..core.percepts import Percept, Safety
 from ..core.record import TrialRecord
 from ..core.settings import Plugin
@@ -23,7 +23,7 @@ from ..results.scorer import Scorer
 from ..sim.flight.flight import Flight
 from ..sim.flight.trim import trim_down
 from ..sim.start import draw_start
-from .crew import build_controller, build_eyes, onboard_of
+from .crew import Eyes, build_controller, build_eyes, onboard_of
 from .flight_log import FlightLog, estimate_coverage
 from .settings import TrialSettings
 from .stage import Stage
@@ -78,10 +78,10 @@ class Trial:
         *,
         aircraft: Callable[[Stage], Aircraft] = launch,
         controller: Controller | None = None,
-        perceive: bool = True,
+        eyes: Callable[[Stage, Onboard], Eyes | None] = build_eyes,
         log: bool = True,
     ) -> None:
-        """`aircraft` and `controller` stand in for those of the settings."""
+        """`aircraft`, `controller` and `eyes` stand in for those of the settings."""
         self._started_cpu_s = time.process_time()
         self._seconds: dict[str, float] = defaultdict(float)
         self._calls: Counter[str] = Counter()
@@ -99,7 +99,7 @@ class Trial:
         """The truth when that frame was taken."""
         with ExitStack() as resources:
             with self._timed("setup"):
-                self._assemble(resources, seed, aircraft, controller, perceive)
+                self._assemble(resources, seed, aircraft, controller, eyes)
             # The controller runs when a frame's result is ready, so the latency is exact.
             self._run_until(
                 (self._latency_ticks + self._compute_ticks["perception"]) % CONTROL_TICKS
@@ -112,13 +112,13 @@ class Trial:
         seed: int,
         aircraft: Callable[[Stage], Aircraft],
         controller: Controller | None,
-        perceive: bool,
+        eyes: Callable[[Stage, Onboard], Eyes | None],
     ) -> None:
         settings = self.settings
         self.stage = stage = Stage(settings, seed)
         resources.callback(stage.close)
         self.onboard = onboard_of(settings)
-        self._eyes = build_eyes(stage, self.onboard) if perceive else None
+        self._eyes = eyes(stage, self.onboard)
         self.controller = controller or build_controller(settings, self.onboard)
         resources.callback(getattr(self.controller, "close", lambda: None))
         self._aircraft = aircraft(stage)
