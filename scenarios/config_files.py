@@ -185,6 +185,8 @@ def _read(file: Path) -> tuple[str, DictConfig]:
         if file.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{file}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
         text = file.read_text(encoding="utf-8-sig")
+        if not text.strip():
+            raise InputError(f"{file}: is empty")
         if not isinstance(yaml.compose(text), yaml.MappingNode | None):
             raise InputError(f"{file}: expected `key: value` lines, with a space after each colon")
         for token in yaml.scan(text):

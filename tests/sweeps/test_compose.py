@@ -87,8 +87,9 @@ def test_a_scenario_file_reads_the_same_however_it_was_saved(desk, text):
         ("weather.wind_mps=1", "key: value"),
         ("weather: {wind_mps: 1}".encode("utf-16"), "UTF-8"),
         ("#" * 1_000_001, "limit"),
+        ("\n", "empty"),
     ],
-    ids=range(10),
+    ids=lambda value: ascii(value)[:30],
 )
 def test_a_bad_scenario_file_is_named_with_its_fault(desk, text, cause):
     desk.write("scenario/mine.yaml", text)

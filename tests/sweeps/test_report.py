@@ -66,7 +66,7 @@ def test_a_sweeps_page_and_summary_agree_with_its_rows(desk):
 
 
 def test_names_that_users_chose_stay_text(desk):
-    desk.write(f"scenario/{HOSTILE}.yaml", "")
+    desk.write(f"scenario/{HOSTILE}.yaml", "{}")
     assert desk.landbench("run", "out=a b", f"scenario='{HOSTILE}'") == 0
     assert HOSTILE in desk.out
     (row,) = desk.rows("a b")
