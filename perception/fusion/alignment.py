@@ -48,8 +48,8 @@ class Alignment:
                     > alignment._agreement(visible, thermal) + 0.15
                 ):
                     raise InputError(
-                        f"{calibration.path}: its homography seems to map visible pixels to thermal "
-                        "ones; name its key visible_to_thermal or thermal_to_visible"
+                        f"{calibration.path}: its homography seems to map visible to thermal "
+                        "pixels; name its key visible_to_thermal or thermal_to_visible"
                     )
             alignment = cls(
                 rgb, rig if calibration.placed else Rig(rig.rgb, None), alignment.registration

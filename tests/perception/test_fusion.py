@@ -109,7 +109,8 @@ def test_stretch_survives_a_fire_and_dead_pixels():
     counts[5, 5], counts[50, 70] = 0, 65535
     assert np.abs(to_8bit(counts)[60:].astype(int) - plain[60:]).max() <= 3
     counts[10:20, 10:20] = 50_000
-    assert to_8bit(counts)[60:].std() > 0.15 * plain[60:].std()
+    linear = 255 * (counts - 28_000.0) / 22_000
+    assert to_8bit(counts)[60:].std() > 3 * linear[60:, :60].std()
 
 
 def test_stretch_does_not_depend_on_the_unit_or_amplify_a_blank_scene():
