@@ -34,6 +34,7 @@ SURVEY_PERIOD_S = 1.0
 LANDMARKS = 20
 FRAME_S = 0.05
 LONGEST_GAP_S = 0.26
+SHUTTER_S = 0.6
 # Where new points may start, as shares of the frame.
 _SITES = np.array([(x, y) for x in np.linspace(0.08, 0.92, 7) for y in np.linspace(0.1, 0.9, 5)])
 _PROMISE = np.concatenate([np.ones(len(_SITES)), np.geomspace(30, 2, LANDMARKS)])  # best first
@@ -60,7 +61,7 @@ class GroundFlow:
         self._shift_per_s, self._zoom_per_s = np.zeros(2), 0.0
         self._height_m: float | None = None
         self._failures = 0
-        self._measured_s = self._surveyed_s = -math.inf
+        self._measured_s = self._surveyed_s = self._alive_s = -math.inf
         self._landmarks = np.empty((0, 2))
         self._tries = np.zeros(len(_SITES) + LANDMARKS)
         """How often each site was tried lately, so that others get their turn."""
@@ -72,12 +73,14 @@ class GroundFlow:
         key = self._key
         if key is not None and view.time_s - key.view.time_s > LONGEST_GAP_S:
             key = self._key = None
-        recent = key is not None and view.time_s - key.view.time_s < 1.5 * FRAME_S
-        if hurried and recent and self._samples_per_frame(view) < FAST_SAMPLES / 2:
+        slow = key is None or self._samples_per_frame(view) < FAST_SAMPLES / 2
+        if hurried and slow and view.time_s - self._alive_s < 1.5 * FRAME_S:
             return None
         flow, kept, frame = None, [], view.frame(self._band)
         if frame is None:
-            others = [band for band in view.cameras if view.frame(band)]
+            # A slow camera or a shutter soon gives a picture again, so noise is no reason to leave.
+            least = NOISE_CLARITY if view.time_s - self._alive_s < SHUTTER_S else 0.0
+            others = [band for band in view.cameras if view.clarity(band) > least]
             if not others:
                 return None
             self._band = others[0]
@@ -87,7 +90,7 @@ class GroundFlow:
             flow, kept = self._track(key, view, frame, excluded)
         elif height_m and self._height_m:  # the same speed over the ground, from a new height
             self._shift_per_s *= self._height_m / height_m
-        self._height_m = height_m
+        self._height_m, self._alive_s = height_m, view.time_s
         patches = self._replenish(view, kept, excluded)
         self._key = _Key(view, self._band, patches) if patches else None
         return flow

@@ -27,6 +27,7 @@ from .view import NOISE_CLARITY, View
 from .zones.assess import ZoneAssessor
 
 # Whole frames are searched for markers often at first, and later only when the detector reads them.
+BLINK_S = 0.17  # after so short a loss, the pad is only looked for where it should be
 HOPEFUL_S = 3.0
 HOPEFUL_PERIOD_S = 0.2
 SEARCH_PERIOD_S = 0.75
@@ -87,7 +88,8 @@ class Pipeline:
         with self._timed("pose"):
             pose = self._tracker.follow(view)
             coasting = self._tracker.expected(view) is not None
-            if pose is None and view.time_s - self._seen_s < HOPEFUL_S:
+            unseen_s = view.time_s - self._seen_s
+            if pose is None and unseen_s < HOPEFUL_S and not (coasting and unseen_s < BLINK_S):
                 pose = self._search_frames(view, HOPEFUL_PERIOD_S)
         height_m = _height_m(view, telemetry, pose)
         with self._timed("detect"):
