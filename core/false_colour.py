@@ -7,8 +7,9 @@ import numpy as np
 
 from .arrays import Image
 
-# Rainbows do not brighten with heat, so each has to be known.
-RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO)
+# Rainbows do not brighten with heat, so each has to be known. So has `hot`, which passes through
+# their reds and yellows in the other direction.
+KNOWN_PALETTES = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO, cv2.COLORMAP_HOT)
 MATCHING_SHARE = 0.9  # a logo or a scale may cover the rest
 
 
@@ -19,8 +20,9 @@ def heat_of(picture: Image) -> Image | None:
     vivid = np.ptp(sample, axis=2).mean() > 40
     # What compression does to a colour. A photograph's dull colours need the finer test.
     tolerance = 16 if vivid else 3
-    for rainbow in RAINBOWS if vivid else ():
-        level, distance = _nearest_in(rainbow)
+    if vivid:
+        tables = map(_nearest_in, KNOWN_PALETTES)
+        level, distance = min(tables, key=lambda table: table[1][_cell(sample)].mean())
         if np.quantile(distance[_cell(sample)], MATCHING_SHARE) < 1.5 * tolerance:
             return level[_cell(picture)]
     # Iron, inferno and their like brighten with heat, so a pixel's brightness tells its colour.

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import PIL.Image
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags, ImageOps, TiffImagePlugin
 
 from .arrays import Image
 from .errors import InputError
@@ -20,6 +20,9 @@ SHORTEST_SIDE, LONGEST_SIDE = 16, 30_000
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".gif"}
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM", "GIF")
 _NO_DATA = 1e9  # mapping tools mark missing pixels with the largest float
+
+# NumPy's default type. Pillow can unpack it, but leaves it out of its table of TIFF layouts.
+TiffImagePlugin.OPEN_INFO.setdefault((b"II", 1, (3,), 1, (64,), ()), ("F", "F;64F"))
 
 
 def read_image(path: Path) -> Image:
@@ -98,7 +101,7 @@ def _opened(path: Path) -> Iterator[PIL.Image.Image]:
         ) from error
     except PIL.UnidentifiedImageError as error:
         raise InputError(
-            f"{path}: is damaged, or not an 8-bit, 16-bit or 32-bit {', '.join(_FORMATS)} image"
+            f"{path}: is damaged, or not a grey or RGB image in one of {', '.join(_FORMATS)}"
         ) from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, cv2.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error

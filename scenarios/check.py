@@ -96,4 +96,4 @@ def _unlike_default(settings: TrialSettings) -> dict[str, Any]:
 
 
 def _is_file(value: Any) -> bool:
-    return isinstance(value, str) and os.path.isabs(value) and os.path.isfile(value)  # noqa: PTH
+    return isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113 (text that is no path)
