@@ -26,7 +26,9 @@ _MISTAKE_SCORE = 0.15
 _MISTAKES = 2048
 _ZOOMS = (0.5, 1.5)
 _LEAST_SHOWN = 0.4
-_LEAST_SIDE_PX = 3.0
+_LEAST_SIDE_PX = 3.5
+# An object is not shrunk much below this.
+_LEGIBLE_PX = 16.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ class Crops:
         self._noise = np.random.default_rng(seed).standard_normal((512, 512, 1), np.float32)
         # Recent false alarms: data set, example, zoom (0 in an empty slot), x, y.
         self.mistakes = np.zeros((_MISTAKES, 5))
+
+    def class_weights(self, classes: int) -> Floats:
+        """One crowded car park must not outweigh many lone platforms."""
+        labels = np.concatenate([example.labels for examples in self._sets for example in examples])
+        counts = np.bincount(labels[labels != IGNORED], minlength=classes).clip(1)
+        weights = np.minimum(np.sqrt(counts.max() / counts), 3)
+        return weights / np.average(weights, weights=counts)
 
     def batch(self, step: int) -> Batch:
         chance = np.random.default_rng((self._seed, step))
@@ -110,7 +119,8 @@ class Crops:
         index = objects[chance.integers(len(objects))]
         low, high = examples[number].boxes[index].reshape(2, 2) * examples[number].size
         fitting = side * chance.uniform(0.5, 1.1) / max((high - low).max(), 1)
-        zoom = min(zoom, max(fitting, 0.25))
+        legible = min(1.0, _LEGIBLE_PX / max((high - low).prod(), 1) ** 0.5)
+        zoom = max(min(zoom, max(fitting, 0.25)), legible * chance.uniform(0.85, 1.1))
         return source, number, (low + high) / 2 + aside / zoom, zoom
 
     def _degraded(self, image: Image, chance: np.random.Generator) -> Image:

@@ -21,10 +21,12 @@ SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights" / "detector.onnx"
 PADDING_GREY = 114
 # Larger images are shrunk to this, in training too.
 LONGEST_SIDE_PX = 1920
-# An object in a large photo can be larger than any that the network was taught. So the photo is
-# searched again at a camera frame's size, for the objects that were this large the first time.
-_FRAME_SIDE_PX = 640
-_LARGE_OBJECT_PX = 160
+# landbench's networks learn from small crops, so they size only small objects well. Larger ones
+# are found by searching the image again, smaller each time, until it is no larger than a crop.
+_PYRAMID_FACTOR = 3
+_LARGEST_OBJECT_PX = 140
+_LEAST_COARSE_OBJECT_PX = 36
+_LARGEST_CROP_PX = 256
 # A tracking window blown up to a fixed input would show objects far larger than a frame does.
 _MOST_ENLARGEMENT = 2.0
 _SAME_OBJECT_IOU = 0.5
@@ -81,7 +83,8 @@ class OnnxModel:
         self.names: list[str] = [str(name) for name in names]
         self.band: ImageBand = "fused" if metadata.get("band") == "fused" else "rgb"
         self._stride = max(int(metadata.get("stride", 32)), 32)
-        self._trained_side = int(np.max(yaml.safe_load(metadata.get("imgsz", "0"))))
+        self._trained_side = int(np.max(yaml.safe_load(metadata.get("imgsz", "640"))))
+        self._crop_trained = metadata.get("trained_on") == "crops"
 
     def find(self, image: Image, min_score: float, groups: Sequence[int]) -> Found:
         """Objects, best first. Class c is reported as `groups[c]`, or dropped where that is -1."""
@@ -92,23 +95,28 @@ class OnnxModel:
         if self._fixed_size:
             fitting = min(self._fixed_size[0] / width, self._fixed_size[1] / height)
             found = self._search(image, min(fitting, _MOST_ENLARGEMENT), min_score)
+        elif self._crop_trained:
+            found = self._search_pyramid(image, min_score)
         else:
-            scale = min(1.0, (self._trained_side or LONGEST_SIDE_PX) / side)
-            found = self._search(image, scale, min_score)
-            if not self._trained_side and side >= 2 * _FRAME_SIDE_PX:
-                again = self._search(image, _FRAME_SIDE_PX / side, min_score)
-                large = (again.boxes[:, 2:] - again.boxes[:, :2]).max(1) * scale > _LARGE_OBJECT_PX
-                found = Found(
-                    *(np.concatenate([a, b[large]]) for a, b in zip(found, again, strict=True))
-                )
+            found = self._search(image, min(1.0, self._trained_side / side), min_score)
         return _distinct(found, groups, width, height)
+
+    def _search_pyramid(self, image: Image, min_score: float) -> Found:
+        side = max(image.shape)
+        scale = min(1.0, LONGEST_SIDE_PX / side)
+        found = self._search(image, scale, min_score)
+        while side * scale > _LARGEST_CROP_PX:
+            fine = found.where(found.sides * scale < _LARGEST_OBJECT_PX)
+            scale /= _PYRAMID_FACTOR
+            coarse = self._search(image, scale, min_score)
+            found = _joined(fine, coarse.where(coarse.sides * scale > _LEAST_COARSE_OBJECT_PX))
+        return found
 
     def _search(self, image: Image, scale: float, min_score: float) -> Found:
         original = image.shape[1::-1]
         width, height = (max(1, round(side * scale)) for side in original)
         if scale != 1:
-            method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-            image = cv2.resize(image, (width, height), interpolation=method)
+            image = _resized(image, width, height)
         if self._fixed_size:
             size = self._fixed_size
             left, top = (size[0] - width) // 2, (size[1] - height) // 2
@@ -139,6 +147,24 @@ class OnnxModel:
         )
         tensor *= 1 / 255
         return cast(Output, self._session.run(self._outputs, {self._input: tensor})[0])
+
+
+def _resized(image: Image, width: int, height: int) -> Image:
+    """Halving averages four pixels, so nothing aliases, and it is far quicker than INTER_AREA."""
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        half = image.shape[1] // 2, image.shape[0] // 2
+        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def _joined(fine: Found, coarse: Found) -> Found:
+    """Both, less the parts of a large object that pass for small ones of its class."""
+    centres = (fine.boxes[:, None, :2] + fine.boxes[:, None, 2:]) / 2
+    inside = ((centres > coarse.boxes[:, :2]) & (centres < coarse.boxes[:, 2:])).all(2)
+    weaker = (fine.classes[:, None] == coarse.classes) & (fine.scores[:, None] < coarse.scores)
+    small = 2 * fine.sides[:, None] < coarse.sides
+    fine = fine.where(~(inside & weaker & small).any(1))
+    return Found(*map(np.concatenate, zip(fine, coarse, strict=True)))
 
 
 def _distinct(found: Found, groups: Sequence[int], width: int, height: int) -> Found:

@@ -49,6 +49,7 @@ def to_onnx(network: Network, names: Sequence[str], colour: bool) -> bytes:
     metadata = {
         "names": json.dumps(list(names), ensure_ascii=False),
         "stride": str(COARSEST_STRIDE),
+        "trained_on": "crops",
         "band": "rgb" if colour else "fused",
     }
     onnx.helper.set_model_props(model, metadata)

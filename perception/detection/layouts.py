@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Mask
 from ...core.errors import InputError
 from .settings import Layout
 
@@ -24,6 +24,14 @@ class Found(NamedTuple):
     """n x 4: x0, y0, x1, y1."""
     scores: Floats
     classes: NDArray[np.intp]
+
+    @property
+    def sides(self) -> Floats:
+        """Each box's longer side."""
+        return (self.boxes[:, 2:] - self.boxes[:, :2]).max(1)
+
+    def where(self, chosen: Mask) -> "Found":
+        return Found(self.boxes[chosen], self.scores[chosen], self.classes[chosen])
 
 
 class Reader(NamedTuple):

@@ -26,7 +26,9 @@ class Targets:
     box: Tensor
 
 
-def detection_loss(maps: list[Tensor], strides: tuple[int, ...], targets: Targets) -> Tensor:
+def detection_loss(
+    maps: list[Tensor], strides: tuple[int, ...], targets: Targets, class_weights: Tensor
+) -> Tensor:
     """Cross-entropy of every cell's scores, plus distance-IoU of the cells that own an object."""
     flat = torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1).float()
     image, index, cell, stride, label, box = _assign(maps, strides, targets)
@@ -43,9 +45,9 @@ def detection_loss(maps: list[Tensor], strides: tuple[int, ...], targets: Target
     )
     counted[image, index] = True
     scores = functional.binary_cross_entropy_with_logits(
-        logits, wanted, weight=counted[..., None].float(), reduction="sum"
+        logits, wanted, weight=counted[..., None] * class_weights, reduction="sum"
     )
-    boxes = (1 - overlap + distance).sum()
+    boxes = ((1 - overlap + distance) * class_weights[label]).sum()
     return (scores + _BOX_WEIGHT * boxes) / max(len(image), 4 * len(flat))
 
 

@@ -164,7 +164,7 @@ class Network(nn.Module):
 
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
-        size = _SIZES[architecture.size]
+        self.classes, size = classes, _SIZES[architecture.size]
         widths, channels = size.widths, 3 if architecture.colour else 1
         if size.lean:
             entries = [_convolution(size, channels, widths[0], 8, 4)]

@@ -129,6 +129,7 @@ def _fit(
         first = int(about["steps"])
 
     precision = torch.bfloat16 if _has_bfloat16(device) else torch.float32
+    class_weights = torch.from_numpy(crops.class_weights(network.classes)).float().to(device)
     saved_s = time.monotonic()
     for step in range(first, settings.steps):
         torch.manual_seed(settings.seed + step)
@@ -138,7 +139,7 @@ def _fit(
         targets = Targets(rows[:, 0].long(), rows[:, 1].long(), rows[:, 2:])
         with torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
             maps = network(images)
-        loss = detection_loss(maps, network.strides, targets)
+        loss = detection_loss(maps, network.strides, targets, class_weights)
         if not loss.isfinite():
             raise InputError(f"training diverged at step {step}: lower --learning-rate")
         network.zero_grad()

@@ -97,12 +97,12 @@ def test_every_layout_gives_boxes_in_the_images_own_pixels(tmp_path, layout, siz
         assert found.box == pytest.approx(box, abs=2.5)
 
 
-@pytest.mark.parametrize("more", [{}, {"imgsz": "[640, 640]"}])
+@pytest.mark.parametrize("more", [{}, {"imgsz": "[960, 960]"}, {"trained_on": "crops"}])
 def test_a_large_photo_gives_one_box_in_its_own_pixels(tmp_path, more):
     path = red_finder(tmp_path / "model.onnx", "v8", **more)
     image, box = scene(4000, 2250)
     (found,) = load_detector(DetectorSettings(weights=path)).detect(image)
-    assert found.box == pytest.approx(box, abs=7)
+    assert found.box == pytest.approx(box, abs=20 if "trained_on" in more else 7)
 
 
 def test_boxes_given_as_fractions_are_scaled(tmp_path):
