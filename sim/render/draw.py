@@ -11,10 +11,9 @@ from .lanes import (
     Record,
     Table,
     at_most,
-    highest,
+    four_minima,
     lane_numbers,
     load,
-    lowest,
     lowest_bit,
     shader,
     store,
@@ -124,6 +123,8 @@ def _pixels(grid: Grid, column: int, line: int) -> tuple[Lanes, Lanes]:
 def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tuple[int, Bounds]:
     """Store a block's rays. Return a bit for each packet within the grid, and the rays' bounds."""
     packets = 0
+    x0 = y0 = np.float32(np.inf)
+    x1 = y1 = np.float32(-np.inf)
     for line in range(top, min(top + BLOCK, grid.lines), PACKET):
         for column in range(left, min(left + BLOCK, grid.columns), PACKET):
             packet = line - top + (column - left) // PACKET
@@ -134,23 +135,20 @@ def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tu
             store(block.x, packet, x)
             store(block.y, packet, y)
             store(block.width, packet, width)
-            block.extents[0, packet], block.extents[1, packet] = lowest(x), highest(x)
-            block.extents[2, packet], block.extents[3, packet] = lowest(y), highest(y)
+            extents = four_minima(x, 0.0 - x, y, 0.0 - y)
+            for side in range(4):
+                block.extents[side, packet] = -extents[side] if side & 1 else extents[side]
+            x0, x1 = min(x0, extents[0]), max(x1, -extents[1])
+            y0, y1 = min(y0, extents[2]), max(y1, -extents[3])
             packets |= 1 << packet
-    used = ((packets >> lane_numbers()) & 1) == 1
-    return packets, (
-        lowest(where(used, load(block.extents, 0), np.inf)),
-        highest(where(used, load(block.extents, 1), -np.inf)),
-        lowest(where(used, load(block.extents, 2), np.inf)),
-        highest(where(used, load(block.extents, 3), -np.inf)),
-    )
+    return packets, (x0, x1, y0, y1)
 
 
 @shader
 def _list_strip(things: Shortlist, start: int, stop: int, rays: Bounds) -> int:
     count = 0
     for index in range(start, stop):
-        things.in_strip[count] = index
+        things.in_strip[np.uint32(count)] = index
         count += (things.bounds[index, 2] <= rays[3]) & (things.bounds[index, 3] >= rays[2])
     return count
 
@@ -160,7 +158,7 @@ def _list_block(things: Shortlist, in_strip: int, rays: Bounds) -> int:
     count = 0
     for candidate in range(in_strip):
         index = np.uint32(things.in_strip[candidate])
-        things.in_block[count] = index
+        things.in_block[np.uint32(count)] = index
         count += (things.bounds[index, 0] <= rays[1]) & (things.bounds[index, 1] >= rays[0])
     return count
 

@@ -126,24 +126,12 @@ def _instruction_of(given: _LanesType, result: Any, emit: Callable[[Any, Any], A
     return intrinsic(typer)
 
 
-def _reduce(sign: str) -> Callable[[Any, Any], Any]:
-    def emit(builder: Any, value: Any) -> Any:
-        for half in (8, 4, 2, 1):
-            other = _pick(builder, value, value, (lane ^ half for lane in range(LANES)))
-            value = builder.select(builder.fcmp_ordered(sign, value, other), value, other)
-        return builder.extract_element(value, _INT(0))
-
-    return emit
-
-
 sqrt = _instruction_of(_FLOATS, _FLOATS, lambda b, x: _call(b, "sqrt", x))
 floor = _instruction_of(_FLOATS, _FLOATS, lambda b, x: _call(b, "floor", x))
 to_int = _instruction_of(_FLOATS, _INTS, lambda b, x: b.fptosi(x, _vector(_INTS)))
 to_float = _instruction_of(_INTS, _FLOATS, lambda b, x: b.sitofp(x, _vector(_FLOATS)))
 bits_of = _instruction_of(_FLOATS, _INTS, lambda b, x: b.bitcast(x, _vector(_INTS)))
 from_bits = _instruction_of(_INTS, _FLOATS, lambda b, x: b.bitcast(x, _vector(_FLOATS)))
-lowest = _instruction_of(_FLOATS, types.float32, _reduce("<"))
-highest = _instruction_of(_FLOATS, types.float32, _reduce(">"))
 first = _instruction_of(_INTS, types.int32, lambda b, x: b.extract_element(x, _INT(0)))
 # An integer whose bit i is lane i: true if any lane is.
 which = _instruction_of(
@@ -162,6 +150,26 @@ def lane_numbers(_: Any) -> Any:
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The first lane among those that `which` gave."""
     return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
+
+
+@_primitive
+def four_minima(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The least lane of each of four values, found together."""
+    result = types.UniTuple(types.float32, 4)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        for half in (8, 4, 2, 1):  # halve each value, and pack the halves of two values in one
+            pairs = zip(values[::2], values[1::2] or values, strict=True)
+            low = [lane for lane in range(2 * LANES) if not lane & half]
+            halves = [
+                (_pick(builder, *p, low), _pick(builder, *p, (i + half for i in low)))
+                for p in pairs
+            ]
+            values = [builder.select(builder.fcmp_ordered("<", *p), *p) for p in halves]
+        parts = [builder.extract_element(values[0], _INT(part)) for part in range(4)]
+        return context.make_tuple(builder, result, parts)
+
+    return result(_FLOATS, _FLOATS, _FLOATS, _FLOATS), emit
 
 
 @_primitive
@@ -232,6 +240,31 @@ def store_square(_: Any, array: Any, start: Any, stride: Any, lanes: Any) -> Any
     return types.void(array, types.int64, types.int64, _lanes_of(array)), emit
 
 
+def _scalars(builder: Any, indices: Any) -> list[Any]:
+    """The lanes as numbers, by way of memory: faster than the extractions that LLVM would choose
+    if empty assembly did not hide from it where they are read from."""
+    spilled = cgutils.alloca_once(builder, _vector(_INTS))
+    builder.store(indices, spilled)
+    start = builder.bitcast(spilled, _INT.as_pointer())
+    hidden = builder.asm(ir.FunctionType(start.type, [start.type]), "", "=r,0", [start], False)
+    loaded = (builder.load(builder.gep(hidden, [_INT(lane)])) for lane in range(LANES))
+    return [builder.zext(index, ir.IntType(64)) for index in loaded]
+
+
+@_primitive
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing every other lane's flat index into the cache."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for start in _scalars(builder, values[1])[::2]:
+            pointer = _address(context, builder, array, values[0], start, 4)[0]
+            signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+            function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+            builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])  # to read, soon, as data
+
+    return types.void(array, _INTS), emit
+
+
 @_primitive
 def fetch_four(_: Any, array: Any, index: Any) -> Any:
     """The four consecutive values that start at each lane's own flat index.
@@ -241,16 +274,9 @@ def fetch_four(_: Any, array: Any, index: Any) -> Any:
     result = types.UniTuple(_lanes_of(array), 4)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        # Indices reach the address units faster through memory; an atomic load keeps them there.
-        spilled = cgutils.alloca_once(builder, _vector(_INTS))
-        builder.store(values[1], spilled)
-        quads = []
-        for lane in range(LANES):
-            slot = builder.gep(builder.bitcast(spilled, _INT.as_pointer()), [_INT(lane)])
-            start = builder.zext(
-                builder.load_atomic(slot, "monotonic", 4, typ=_INT), ir.IntType(64)
-            )
-            quads.append(_read(context, builder, array, values[0], start, 4))
+        quads = [
+            _read(context, builder, array, values[0], i, 4) for i in _scalars(builder, values[1])
+        ]
         halves = [
             _pick(builder, quads[i], quads[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)
         ]
@@ -262,6 +288,26 @@ def fetch_four(_: Any, array: Any, index: Any) -> Any:
         return context.make_tuple(builder, result, rows)
 
     return result(array, _INTS), emit
+
+
+@_primitive
+def fetch_four_for_all(_: Any, array: Any, index: Any) -> Any:
+    result = types.UniTuple(_lanes_of(array), 4)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        quad = _read(context, builder, array, values[0], values[1], 4)
+        parts = [_pick(builder, quad, quad, [part] * LANES) for part in range(4)]
+        return context.make_tuple(builder, result, parts)
+
+    return result(array, types.int64), emit
+
+
+@shader
+def fetch_shared(array: Table, index: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """`fetch_four`, faster when all lanes have the same index."""
+    if which(index != first(index)):
+        return fetch_four(array, index)
+    return fetch_four_for_all(array, first(index))
 
 
 @shader

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.camera import Camera
-from .lanes import Lanes, Table, fetch_four, mix, shader, to_float
+from .lanes import Lanes, Table, fetch_shared, mix, shader, to_float
 
 _WIDEST_RAY = math.tan(math.radians(85))
 
@@ -50,8 +50,8 @@ def rays_through(lens: Lens, column: Lanes, line: Lanes) -> tuple[Lanes, Lanes, 
     within, per_pixel = (1 << bits) - 1, 1.0 / (1 << bits)
     node = ((line >> bits) * lens.nodes.shape[1] + (column >> bits)) << 2
     across, down = to_float(column & within) * per_pixel, to_float(line & within) * per_pixel
-    x00, x10, y00, y10 = fetch_four(lens.nodes, node)
-    x01, x11, y01, y11 = fetch_four(lens.nodes, node + 4)
+    x00, x10, y00, y10 = fetch_shared(lens.nodes, node)
+    x01, x11, y01, y11 = fetch_shared(lens.nodes, node + 4)
     left, right = mix(x00, x10, down), mix(x01, x11, down)
     top, bottom = mix(y00, y01, across), mix(y10, y11, across)
     width = (right - left + bottom - top) * (0.5 * per_pixel)

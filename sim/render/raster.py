@@ -174,29 +174,28 @@ def cover_block(work: Workspace, candidates: int, packets: int, far_m: float) ->
         index = work.facet_list.in_block[candidate]
         box, facet = work.facet_list.bounds[index], work.facets[index]
         near = packets & which((x1 >= box[0]) & (x0 <= box[1]) & (y1 >= box[2]) & (y0 <= box[3]))
+        touched = 0
         for sample in range(SAMPLES):
-            touched = near
+            reach = spread(np.inf)
             for edge in range(4 * sample, 4 * sample + 3):
-                a, b, c = facet.planes[edge, 0], facet.planes[edge, 1], facet.planes[edge, 2]
-                best_x, best_y = where(spread(a) > 0.0, x1, x0), where(spread(b) > 0.0, y1, y0)
-                touched &= which(best_x * a + best_y * b + c >= 0.0)
-            if touched:
-                _cover_sample(block, facet, index, sample, touched)
+                a, b, c = _plane(facet, edge)
+                reach = at_most(reach, at_least(x0 * a, x1 * a) + at_least(y0 * b, y1 * b) + c)
+            touched |= which(reach >= 0.0) & near
+        while touched:
+            _cover_packet(block, facet, index, lowest_bit(touched))
+            touched &= touched - 1
 
 
 @shader
-def _cover_sample(block: Record, facet: Record, index: int, sample: int, packets: int) -> None:
-    first, second = _plane(facet, 4 * sample), _plane(facet, 4 * sample + 1)
-    third, depth = _plane(facet, 4 * sample + 2), _plane(facet, 4 * sample + 3)
-    surface = facet.surface
-    while packets:
-        packet = lowest_bit(packets)
-        packets &= packets - 1
-        x, y, slot = load(block.x, packet), load(block.y, packet), packet * SAMPLES + sample
-        inside = at_most(
-            at_most(on_plane(first, x, y), on_plane(second, x, y)), on_plane(third, x, y)
-        )
-        inverse_depth, before = on_plane(depth, x, y), load(block.inverse_depth, slot)
+def _cover_packet(block: Record, facet: Record, index: int, packet: int) -> None:
+    x, y, surface = load(block.x, packet), load(block.y, packet), facet.surface
+    for sample in range(SAMPLES):
+        planes, slot = 4 * sample, packet * SAMPLES + sample
+        inside = on_plane(_plane(facet, planes), x, y)
+        inside = at_most(inside, on_plane(_plane(facet, planes + 1), x, y))
+        inside = at_most(inside, on_plane(_plane(facet, planes + 2), x, y))
+        inverse_depth = on_plane(_plane(facet, planes + 3), x, y)
+        before = load(block.inverse_depth, slot)
         wins = (inside >= 0.0) & (inverse_depth > before)
         store(block.inverse_depth, slot, where(wins, inverse_depth, before))
         store(block.facet, slot, where(wins, index, load(block.facet, slot)))

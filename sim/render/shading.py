@@ -13,13 +13,13 @@ from .lanes import (
     at_least,
     bits_of,
     clamp,
-    fetch_four,
-    first,
+    fetch_shared,
     floor,
     load,
     lowest_bit,
     mix,
     on_plane,
+    prefetch,
     shader,
     spread,
     sqrt,
@@ -109,7 +109,7 @@ def shade_block(
     for layer in range(layers):
         _find_surface(work, blur, layer)
     for layer in range(layers):
-        taps = _list_taps(work, blur, layer, taps)
+        taps = _list_taps(tables.texels, work, blur, layer, taps)
     for index in range(taps):
         tap, texture = work.taps[index], work.layers[np.uint32(block.tap_layers[index])].texture
         right, down, weight = load(tap.right, 0), load(tap.down, 0), load(tap.weight, 0)
@@ -138,7 +138,15 @@ def _list_layers(work: Workspace, packets: int) -> int:
             store(colour, packet, spread(0.0))
         slot = packet * SAMPLES
         facet, surface = load(block.facet, slot), load(block.surface, slot)
-        pending = True
+        same = (surface == load(block.surface, slot + 1)) & (
+            surface == load(block.surface, slot + 2)
+        )
+        pending = which(same & (surface == load(block.surface, slot + 3))) != 0xFFFF
+        if not pending:
+            layer, count = work.layers[count], count + 1
+            layer.packet[0] = packet
+            store(layer.facet, 0, facet)
+            store(layer.weight, 0, spread(1.0))
         while pending:
             layer, weight, current = work.layers[count], spread(0.0), surface
             layer.packet[0], surface, count = packet, spread(_NONE_LEFT), count + 1
@@ -157,11 +165,7 @@ def _list_layers(work: Workspace, packets: int) -> int:
 
 @shader
 def _looks(work: Workspace, facet: Lanes, index: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """One row of the look of each lane's facet. Mostly they all have the same."""
-    if which(facet != first(facet)):
-        return fetch_four(work.looks, facet * (4 * LOOK_ROWS) + 4 * index)
-    values = work.looks[np.uint32(first(facet)), index]
-    return spread(values[0]), spread(values[1]), spread(values[2]), spread(values[3])
+    return fetch_shared(work.looks, facet * (4 * LOOK_ROWS) + 4 * index)
 
 
 @shader
@@ -208,7 +212,7 @@ def _find_surface(work: Workspace, blur: Blur, index: int) -> None:
 
 
 @shader
-def _list_taps(work: Workspace, blur: Blur, index: int, count: int) -> int:
+def _list_taps(texels: Table, work: Workspace, blur: Blur, index: int, count: int) -> int:
     """The look-ups that average a texture over a pixel's spot and along its exposure's streak.
 
     A pixel at rest blends two levels at one place. In a streak, each place takes one of the two.
@@ -237,6 +241,7 @@ def _list_taps(work: Workspace, blur: Blur, index: int, count: int) -> int:
         finer = finer & (weight > 0.0)
         address, right, down = locate(load(layer.start, 0), where(finer, level + 1, level), u, v)
         tap, work.block[0].tap_layers[count], count = work.taps[count], index, count + 1
+        prefetch(texels, address)
         store(tap.address, 0, address)
         store(tap.right, 0, right)
         store(tap.down, 0, down)
