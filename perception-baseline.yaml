@@ -10,35 +10,38 @@ inputs:
     fog: {weather.visibility_m: 30.0, weather.light_lux: 1000.0}
 metrics:
   day.pose_availability: {value: 1.0, tolerance: 0.03}
-  day.pose_error_m: {value: 0.004295, tolerance: 0.0014}
-  day.attitude_error_deg: {value: 0.1104, tolerance: 0.042}
-  day.detection_recall: {value: 0.0, tolerance: 0.03}
-  day.slz_miou: {value: 0.4067, tolerance: 0.03}
-  day.slz_false_safe: {value: 0.3713, tolerance: 0.03}
-  day.bearing_error_px: {value: 0.04423, tolerance: 0.039}
-  day.far_detection_recall: {value: 0.0, tolerance: 0.03}
-  day.fusion_q_cb: {value: 0.6644, tolerance: 0.02}
-  day.fusion_q_abf: {value: 0.6724, tolerance: 0.02}
-  day.fusion_thermal_edges_kept: {value: 0.6682, tolerance: 0.02}
+  day.pose_error_m: {value: 0.003968, tolerance: 0.0013}
+  day.attitude_error_deg: {value: 0.1188, tolerance: 0.044}
+  day.detection_precision: {value: 1.0, tolerance: 0.03}
+  day.detection_recall: {value: 1.0, tolerance: 0.03}
+  day.slz_miou: {value: 0.509, tolerance: 0.03}
+  day.slz_false_safe: {value: 0.3211, tolerance: 0.03}
+  day.bearing_error_px: {value: 0.04624, tolerance: 0.039}
+  day.far_detection_recall: {value: 1.0, tolerance: 0.03}
+  day.fusion_q_cb: {value: 0.6611, tolerance: 0.02}
+  day.fusion_q_abf: {value: 0.6701, tolerance: 0.02}
+  day.fusion_thermal_edges_kept: {value: 0.6664, tolerance: 0.02}
   night.pose_availability: {value: 1.0, tolerance: 0.03}
-  night.pose_error_m: {value: 0.004639, tolerance: 0.0014}
-  night.attitude_error_deg: {value: 0.4192, tolerance: 0.1}
-  night.detection_recall: {value: 0.0, tolerance: 0.03}
-  night.slz_miou: {value: 0.2085, tolerance: 0.03}
-  night.slz_false_safe: {value: 0.7429, tolerance: 0.03}
-  night.bearing_error_px: {value: 0.2294, tolerance: 0.076}
-  night.far_detection_recall: {value: 0.0, tolerance: 0.03}
+  night.pose_error_m: {value: 0.006156, tolerance: 0.0017}
+  night.attitude_error_deg: {value: 0.5514, tolerance: 0.13}
+  night.detection_precision: {value: 1.0, tolerance: 0.03}
+  night.detection_recall: {value: 0.9032, tolerance: 0.03}
+  night.slz_miou: {value: 0.2069, tolerance: 0.03}
+  night.slz_false_safe: {value: 0.7717, tolerance: 0.03}
+  night.bearing_error_px: {value: 0.2757, tolerance: 0.085}
+  night.far_detection_recall: {value: 0.7209, tolerance: 0.03}
   night.fusion_q_cb: {value: 1.0, tolerance: 0.02}
   night.fusion_q_abf: {value: 0.9748, tolerance: 0.02}
   night.fusion_thermal_edges_kept: {value: 0.9748, tolerance: 0.02}
   fog.pose_availability: {value: 1.0, tolerance: 0.03}
-  fog.pose_error_m: {value: 0.001669, tolerance: 0.00083}
-  fog.attitude_error_deg: {value: 0.1394, tolerance: 0.048}
-  fog.detection_recall: {value: 0.0, tolerance: 0.03}
-  fog.slz_miou: {value: 0.2771, tolerance: 0.03}
-  fog.slz_false_safe: {value: 0.6092, tolerance: 0.03}
-  fog.bearing_error_px: {value: 0.04323, tolerance: 0.039}
-  fog.far_detection_recall: {value: 0.0, tolerance: 0.03}
-  fog.fusion_q_cb: {value: 0.6856, tolerance: 0.02}
-  fog.fusion_q_abf: {value: 0.64, tolerance: 0.02}
-  fog.fusion_thermal_edges_kept: {value: 0.9298, tolerance: 0.02}
+  fog.pose_error_m: {value: 0.001512, tolerance: 0.0008}
+  fog.attitude_error_deg: {value: 0.1369, tolerance: 0.047}
+  fog.detection_precision: {value: 1.0, tolerance: 0.03}
+  fog.detection_recall: {value: 0.7782, tolerance: 0.03}
+  fog.slz_miou: {value: 0.3326, tolerance: 0.03}
+  fog.slz_false_safe: {value: 0.4444, tolerance: 0.03}
+  fog.bearing_error_px: {value: 0.04633, tolerance: 0.039}
+  fog.far_detection_recall: {value: 0.3605, tolerance: 0.03}
+  fog.fusion_q_cb: {value: 0.6863, tolerance: 0.02}
+  fog.fusion_q_abf: {value: 0.6387, tolerance: 0.02}
+  fog.fusion_thermal_edges_kept: {value: 0.93, tolerance: 0.02}

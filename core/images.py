@@ -16,6 +16,10 @@ def to_grey(image: Image) -> Image:
     return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
 
 
+def to_rgb(image: Image) -> Image:
+    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
+
+
 def to_8bit(image: Image) -> Image:
     """Stretch 16-bit or float values, in any unit, over 0 to 255. 8-bit images pass unchanged.
 

@@ -11,7 +11,7 @@ from ..core.calibration import Calibration, Size
 from ..core.camera import Band, Camera, Rig
 from ..core.errors import InputError
 from ..core.frames import Frame
-from ..core.images import to_8bit
+from ..core.images import to_8bit, to_rgb
 from ..core.interfaces import Detector
 from ..core.pad import Pad
 from ..core.percepts import Detection, PadPose, Safety
@@ -151,7 +151,8 @@ class StillPerception:
         band = getattr(self._detector, "band", None)
         if band not in images:
             raise InputError(f"{self._detector_name} takes the band {band}, which was not given")
-        found.detections = checked_detect(self._detector, images[band], self._detector_name)
+        image = to_rgb(images[band]) if band == "rgb" else images[band]
+        found.detections = checked_detect(self._detector, image, self._detector_name)
 
     def _assess(self, found: Findings, band: Band, image: Image, seen: Mask | None) -> None:
         if self._zones is None:
@@ -171,7 +172,7 @@ class StillPerception:
 
     def overlay(self, found: Findings) -> Image:
         picture = found.picture if found.fused is None else found.fused
-        canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture.copy()
+        canvas = to_rgb(picture).copy()
         if found.safety:
             draw_safety(canvas, found.safety)
         draw_detections(canvas, found.detections)

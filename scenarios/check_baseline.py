@@ -97,7 +97,7 @@ def read_baseline(path: Path) -> Baseline:
 
 def require_same_inputs(baseline: Baseline, inputs: dict[str, Any], path: Path) -> None:
     then, now = dict(leaves(baseline.inputs)), dict(leaves(inputs))
-    for key in then | now:
+    for key in sorted(then | now, key=lambda key: {} in (then.get(key), now.get(key))):
         if then.get(key) != now.get(key):
             was, this = (values.get(key, "not given") for values in (then, now))
             raise InputError(

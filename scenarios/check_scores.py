@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.frames import Frame
-from ..core.images import to_8bit, to_grey
+from ..core.images import to_8bit, to_grey, to_rgb
 from ..core.metrics.detection import IGNORED, Matches, Ranking, match
 from ..core.metrics.fusion import fusion_scores
 from ..core.percepts import LABELS, Percept
@@ -138,6 +138,7 @@ class LabelledBoxes:
         matches: dict[int, list[Matches]] = defaultdict(list)
         for path, labels, fractions in self._images:
             pixels = Bands.read(path).show({"rgb": "visible", "ir": "thermal"}.get(band, "fused"))
+            pixels = to_rgb(pixels) if detector.band == "rgb" else pixels
             found = checked_detect(detector, pixels, f"the detector, on {path},")
             truth = fractions * (pixels.shape[1::-1] * 2)
             for number, label in enumerate(LABELS):

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import cv2
-import numpy as np
 
 from ...core.arrays import Image
-from ...core.images import to_8bit, to_grey
+from ...core.images import to_8bit, to_grey, to_rgb
 from .fuse import fuse
 from .settings import FusionSettings
 
@@ -24,6 +23,4 @@ def fusion_method(settings: FusionSettings) -> Fusion:
 
 def average(visible: Image, thermal: Image) -> Image:
     visible, thermal = to_8bit(visible), to_grey(to_8bit(thermal))
-    return cv2.addWeighted(
-        visible, 0.5, np.dstack([thermal] * 3) if visible.ndim == 3 else thermal, 0.5, 0
-    )
+    return cv2.addWeighted(visible, 0.5, to_rgb(thermal) if visible.ndim == 3 else thermal, 0.5, 0)
