@@ -13,11 +13,13 @@ import numpy as np
 
 from landbench.core.frames import Capture, Frame
 from landbench.perception.pipeline import Pipeline
+from landbench.results.frame_scores import pad_in_body
 from landbench.scenarios.compose import trial_settings
 from landbench.scenarios.trial import Trial
 
 FLIGHTS = {"day": 400, "night_fog": 400, "high": 150, "emergency": 100}  # and their most frames
 TARGETS_MS = {"tracking": 2.0, "searching": 15.0}  # of fusion, detection and pose together
+CHI2_95 = 7.815  # three degrees of freedom
 STAGES = ("pose", "detect", "flow", "zones")
 
 
@@ -33,7 +35,10 @@ def measure(scenario: str, seed: int, frames: int, rows: dict[str, list[list[flo
             rgb, ir = lazy.rgb.read().copy(), lazy.ir.read().copy()
             pipeline.stage_seconds.clear()
             capture = Capture(truth.time_s, Frame.of(rgb), Frame.of(ir))
-            found = pipeline.perceive(capture, trial.telemetry).pad is not None
+            pose = pipeline.perceive(capture, trial.telemetry).pad
+            if found := pose is not None:
+                error_m = pose.position_m - pad_in_body(truth)[0]
+                rows[scenario].append([error_m @ np.linalg.solve(pose.covariance[:3, :3], error_m)])
             start_s = time.process_time()
             aruco.detectMarkers(rgb)
             seconds = [*(pipeline.stage_seconds[s] for s in STAGES), time.process_time() - start_s]
@@ -61,6 +66,9 @@ def main() -> int:
             f"{both_ms.mean() / means_ms[-1]:8.2f}"
         )
         met &= both_ms.mean() < target_ms
+    for scenario in filter(rows.get, FLIGHTS):
+        inside = np.mean(np.array(rows[scenario]) < CHI2_95)
+        print(f"{scenario}: {inside:.0%} of {len(rows[scenario])} positions in their 95% ellipsoid")
     return 0 if met else 1
 
 

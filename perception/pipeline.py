@@ -30,7 +30,7 @@ from .zones.assess import ZoneAssessor
 BLINK_S = 0.17  # after so short a loss, the pad is only looked for where it should be
 HOPEFUL_S = 3.0
 HOPEFUL_PERIOD_S = 0.2
-SEARCH_PERIOD_S = 0.75
+SEARCH_PERIOD_S = 1.0
 READABLE_PX = 22  # no marker is read on a platform whose box is smaller
 REMEMBER_S = 3.0  # how long after the last pose the deck is still kept out of the flow
 PLATFORM_REACH = (1.1, 0.65)  # forward and sideways from the pad's centre, in pad sizes
@@ -133,11 +133,10 @@ class Pipeline:
 
     def _search_frames(self, view: View, period_s: float) -> PadPose | None:
         """Needs no detection, so that it also finds pads that the detector was never taught."""
-        for band, searched_s in sorted(self._searched_s.items(), key=lambda item: item[1]):
+        for band, searched_s in self._searched_s.items():
             if view.time_s - searched_s >= period_s - 1e-6 and view.frame(band):
                 self._searched_s[band] = view.time_s
-                pose = self._tracker.acquire(view, band)
-                if pose or searched_s > -math.inf:  # after the first frame, one band a frame
+                if pose := self._tracker.acquire(view, band):
                     return pose
         return None
 

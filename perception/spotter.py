@@ -18,7 +18,7 @@ from .view import View
 SWEEP_PERIOD_S = 0.25
 SWEEP_PERIOD_WITH_CANDIDATES_S = 1.0
 CONFIRM_PERIOD_S = 0.5
-FORGET_S = 0.4
+FORGET_S = 1.0
 MOST_CANDIDATES = 6
 PLATFORM_PADS = 1.7  # the long side of the platform's box, in pad sizes
 LARGEST_SAMPLES = 80  # a larger platform is read with a step
