@@ -80,7 +80,7 @@ class GroundFlow:
         if frame is None:
             # A slow camera or a shutter soon gives a picture again, so noise is no reason to leave.
             least = NOISE_CLARITY if view.time_s - self._alive_s < SHUTTER_S else 0.0
-            others = [band for band in view.cameras if view.clarity(band) > least]
+            others: list[Band] = [band for band in view.cameras if view.clarity(band) > least]
             if not others:
                 return None
             self._band = others[0]
