@@ -280,6 +280,9 @@ def _first_to_second(document: Section, first: Section, second: Section) -> Floa
     elif "tcamimu" in first and "tcamimu" in second:
         to_first, to_second = (_numbers(c, "tcamimu", 16).reshape(4, 4) for c in (first, second))
         transform = to_second @ np.linalg.inv(to_first)
+    elif "timucam" in first and "timucam" in second:
+        of_first, of_second = (_numbers(c, "timucam", 16).reshape(4, 4) for c in (first, second))
+        transform = np.linalg.inv(of_second) @ of_first
     elif "r" in document and "t" in document:  # as cv2.stereoCalibrate returns them
         transform = np.eye(4)
         transform[:3, :3] = _numbers(document, "r", 9).reshape(3, 3)

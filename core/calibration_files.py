@@ -33,6 +33,8 @@ def load_document(path: Path) -> dict[str, Any]:
     ) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path}: cannot be read as a calibration: {cause}") from error
+    if not isinstance(document, dict | list):
+        raise InputError(f"{path}: holds neither a calibration's keys nor a plain 3 x 3 matrix")
     return document if isinstance(document, dict) else {"matrix": document}
 
 

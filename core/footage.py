@@ -3,12 +3,15 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import cast
 
 import cv2
+import imageio_ffmpeg
 
 from .arrays import Image
 from .errors import InputError
@@ -193,8 +196,14 @@ def _frames(path: Path, capture: cv2.VideoCapture, expected: int) -> Iterator[Im
             count, last_s = count + 1, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) if frame.ndim == 3 else frame
         # Some headers give only a duration, which holds fewer frames at an uneven rate.
-        reached = max(count, last_s * capture.get(cv2.CAP_PROP_FPS) + 1)
+        rate_hz = capture.get(cv2.CAP_PROP_FPS)
+        reached = max(count, last_s * rate_hz + 1)
     finally:
         capture.release()
+    if count and reached < expected - 2 and path.suffix.lower() in (".mp4", ".m4v", ".mov"):
+        # A clip that was trimmed without re-encoding also counts the frames that it hides.
+        with closing(imageio_ffmpeg.read_frames(path.absolute())) as reader:
+            header = cast(dict[str, float], next(reader))
+        expected = min(expected, round(header["duration"] * rate_hz))
     if not count or reached < 0.98 * expected - 2:
         raise InputError(f"{path}: is damaged; {count} of its {expected} frames could be read")

@@ -104,7 +104,8 @@ def _opened(path: Path) -> Iterator[PIL.Image.Image]:
             f"{path}: is damaged, or not a grey or RGB image in one of {', '.join(_FORMATS)}"
         ) from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, cv2.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise InputError(f"{path}: cannot be read: {cause}") from error
 
 
 def _page_count(picture: PIL.Image.Image) -> int:

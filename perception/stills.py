@@ -142,8 +142,13 @@ class StillPerception:
             by_place = {read.marker: read for band in readings for level in band for read in level}
             found.markers = list(by_place.values())
             return
-        poses = [locate_pad(image, camera, self._pad) for image, camera in views if camera]
-        found.pad = min(filter(None, poses), key=_position_variance, default=None)
+        poses = []
+        for image, camera in views:
+            if camera and (pose := locate_pad(image, camera, self._pad)):
+                poses.append(pose)
+                if len(views) > 1 and not pose.ambiguous and shows_scene(to_8bit(image)):
+                    break  # the other band would double the time and add little
+        found.pad = min(poses, key=_position_variance, default=None)
 
     def _detect(self, found: Findings, images: dict[str, Image]) -> None:
         if self._detector is None or "detect" not in self._stages:

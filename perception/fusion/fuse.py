@@ -1,5 +1,7 @@
 """The default fusion."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -14,6 +16,7 @@ def fuse(visible: Image, thermal: Image) -> Image:
     """One 8-bit image, grey or RGB as `visible` is, from two that are aligned pixel for pixel."""
     if visible.shape[:2] != thermal.shape[:2]:
         raise ValueError(f"cannot fuse {visible.shape} with {thermal.shape}: register them first")
+    _keep_freed_memory()
     visible = to_8bit(visible)
     grey = to_grey(visible).astype(np.float32, order="C")
     fused, share, noise = blend(grey, to_grey(to_8bit(thermal)).astype(np.float32, order="C"))
@@ -28,3 +31,12 @@ def shows_scene(image: Image) -> bool:
     grey = np.ascontiguousarray(to_grey(image)[::step, ::step], np.float32)
     pyramid, _, noise = analyse(grey)
     return bool(noise < 2 * HARMLESS_NOISE and pyramid[2].std() > LEAST_CONTRAST)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc keeps twice the largest block yet freed, and hands the rest back to the system.
+
+    Without this, faulting a frame's working arrays in again takes longer than fusing them.
+    """
+    np.empty(16 * 2**20, np.uint8)

@@ -1,4 +1,5 @@
 import struct
+import subprocess
 import zlib
 
 import cv2
@@ -164,3 +165,14 @@ def test_videos_that_are_damaged_or_out_of_step(tmp_path):
     long.write_bytes(long.read_bytes()[: long.stat().st_size // 2])
     with pytest.raises(InputError, match="of its 30 frames"):
         list(open_footage(long, None).shots)
+
+
+def test_a_trimmed_and_turned_clip_is_read_as_a_player_shows_it(tmp_path):
+    ffmpeg = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error"]
+    whole, clip = tmp_path / "whole.mp4", tmp_path / "clip.mp4"
+    subprocess.run([*ffmpeg, "-i", video(tmp_path / "a.avi", 30), whole], check=True)
+    trim = ["-ss", "0.5", "-display_rotation", "90", "-i", whole, "-c", "copy", clip]
+    subprocess.run([*ffmpeg, *trim], check=True)
+    frames = [shot.read()[0] for shot in open_footage(clip, None).shots]
+    assert len(frames) == 20
+    assert np.abs(frames[0][..., 1].astype(int) - np.rot90(GREY)).mean() < 5
