@@ -36,13 +36,17 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.console import Console
     from rich.progress import track
 
-    from ..perception.fusion.methods import average, fuse, fusion_method
+    from ..perception.fusion.methods import Fusion, average, fuse, fusion_method
     from ..scenarios.evaluate_fusion import band_folders, evaluate_fusion, visible_alone
 
     if (bool(arguments.rgb), bool(arguments.ir)) != (not arguments.data,) * 2:
         raise InputError("give either DATA, or both --rgb and --ir")
     rgb, ir = band_folders(arguments.data) if arguments.data else (arguments.rgb, arguments.ir)
-    methods = {"pyramid": fuse, "average": average, "visible alone": visible_alone}
+    methods: dict[str, Fusion] = {
+        "pyramid": fuse,
+        "average": average,
+        "visible alone": visible_alone,
+    }
     if arguments.paper:
         methods["paper"] = fusion_method(FusionSettings(method="paper", vgg19=arguments.vgg19))
     console = Console(stderr=True)

@@ -145,7 +145,9 @@ def _understand(path: Path, document: Section) -> Calibration:
             + (", ".join(document)[:120] or "none")
         )
     cameras = [_camera(section) for section in sections.values()]
-    bands = tuple(_band(name, section) for name, section in sections.items())
+    bands: tuple[Band | None, ...] = tuple(
+        _band(name, section) for name, section in sections.items()
+    )
     placing = _first_to_second(document, *list(sections.values())[:2]) if cameras[1:] else None
     if placing is not None:
         rotation = LOOKING_DOWN @ placing[:3, :3].T
@@ -312,7 +314,9 @@ def _homography(document: Section) -> tuple[Floats | None, bool]:
             raise ValueError(f"{key} is not a homography: it cannot be inverted")
         if key == "matrix" and matrix[0, 0] > 50 * abs(matrix[2, 2]):
             raise ValueError("a bare camera matrix has no distortion or size; save all three")
-        return np.linalg.inv(matrix) if backward else matrix, bool(forward or backward)
+        return np.linalg.inv(matrix).astype(float) if backward else matrix, bool(
+            forward or backward
+        )
     return None, False
 
 

@@ -27,7 +27,7 @@ def heat_of(picture: Image) -> Image | None:
             return level[_cell(picture)]
     # Iron, inferno and their like brighten with heat, so a pixel's brightness tells its colour.
     brightness, *chroma = cv2.cvtColor(sample, cv2.COLOR_RGB2YCrCb).reshape(-1, 3).T
-    shade = brightness // 4
+    shade = brightness.astype(np.intp) // 4
     counts = np.maximum(np.bincount(shade), 1)
     misses = [values - (np.bincount(shade, values) / counts)[shade] for values in chroma]
     if np.quantile(np.hypot(*misses), MATCHING_SHARE) >= tolerance:

@@ -138,6 +138,7 @@ class StillPerception:
         if "pose" not in self._stages:
             return
         if found.camera is None:
+            self.notes["a pose needs this camera's --calibration; only markers are given"] = None
             readings = (find_markers(Patch(grey(image)), self._pad) for image, _ in views)
             by_place = {read.marker: read for band in readings for level in band for read in level}
             found.markers = list(by_place.values())

@@ -15,6 +15,7 @@ from ..core.images import to_8bit, to_grey, to_rgb
 from ..core.metrics.detection import IGNORED, Matches, Ranking, match
 from ..core.metrics.fusion import fusion_scores
 from ..core.percepts import LABELS, Percept
+from ..core.settings import Plugin
 from ..core.truth import Truth
 from ..perception.detection.bands import Bands
 from ..perception.detection.detector import load_detector
@@ -81,10 +82,8 @@ def _offset_px(trial: Trial, truth: Truth, percept: Percept | None) -> float:
 def _fusion_scores(trial: Trial) -> Scores:
     """None for a perception that does not fuse."""
     perception, stage, believed = trial.settings.perception, trial.stage, trial.onboard.rig
-    fuses = isinstance(perception, PerceptionSettings) and perception.name == "full"
-    if not (fuses and believed.rgb and believed.ir):
+    if isinstance(perception, Plugin) or perception.name != "full" or len(believed.cameras) < 2:
         return {f"fusion_{name}": None for name in FUSION_METRICS}
-    assert isinstance(perception, PerceptionSettings)
     fuse, script, scores = fusion_method(perception.fusion), ScriptedDescent(stage), []
     for time_s in FUSION_TIMES_S:
         frame = round(time_s * trial.settings.cameras.rate_hz)

@@ -94,5 +94,5 @@ class ScriptedDescent:
 
 
 class NoController:
-    def command(self, *_: object) -> bytes:
+    def command(self, time_s: float, percepts: object, telemetry: object) -> bytes:
         return b""

@@ -72,8 +72,6 @@ def perceive(
         height_m=height_m,
         rescale=rescale,
     )
-    if "pose" in chosen and not (calibration and calibration.cameras):
-        eyes.notes["a pose needs a camera's --calibration, so only the markers are given"] = None
     try:
         frames, pads, problems = _run(footage, eyes, _Writer(out, eyes, chosen), on_frame)
     except OSError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...core.arrays import Floats, Image, Mask
+from ...core.arrays import Image, Mask
 from ...core.calibration import Calibration, Size
 from ...core.camera import Rig
 from ...core.errors import InputError
@@ -14,6 +14,7 @@ from ...core.images import to_8bit, to_grey
 from .register import Registration
 
 LEAST_OVERLAP = 0.01
+CLEARLY_BETTER = 0.15  # in the correlation of the two images' edges
 
 
 def size_of(image: Image) -> Size:
@@ -40,20 +41,18 @@ class Alignment:
         if calibration.thermal_to_visible is not None:
             if rescale:
                 raise InputError(f"{calibration.path}: --rescale cannot resize a homography")
-            alignment = cls._by_homography(rgb, calibration.thermal_to_visible)
-            if not calibration.direction_stated:
-                inverse = cls._by_homography(rgb, np.linalg.inv(calibration.thermal_to_visible))
-                if (
-                    inverse._agreement(visible, thermal)
-                    > alignment._agreement(visible, thermal) + 0.15
-                ):
-                    raise InputError(
-                        f"{calibration.path}: its homography seems to map visible to thermal "
-                        "pixels; name its key visible_to_thermal or thermal_to_visible"
-                    )
-            alignment = cls(
-                rgb, rig if calibration.placed else Rig(rig.rgb, None), alignment.registration
-            )
+            rig = rig if calibration.placed else Rig(rig.rgb, None)
+            homography = calibration.thermal_to_visible
+            alignment = cls(rgb, rig, Registration.from_homography(np.linalg.inv(homography)))
+            inverse = cls(rgb, rig, Registration.from_homography(homography))
+            if not calibration.direction_stated and (
+                inverse._agreement(visible, thermal) - alignment._agreement(visible, thermal)
+                > CLEARLY_BETTER
+            ):
+                raise InputError(
+                    f"{calibration.path}: its homography seems to map visible pixels to thermal "
+                    "ones; name its key visible_to_thermal or thermal_to_visible"
+                )
         elif rig.rgb and rig.ir:
             if not calibration.placed:
                 raise InputError(
@@ -62,15 +61,10 @@ class Alignment:
                 )
             alignment = cls(rgb, rig, Registration(rig))
         else:
-            return cls(rgb, rig, None)
+            return cls(rgb, Rig(rig.rgb or (rig.ir if rgb == ir else None), None), None)
         if alignment._overlap(thermal) < LEAST_OVERLAP:
             raise InputError(f"{calibration.path}: puts the thermal view outside the visible one")
         return alignment
-
-    @classmethod
-    def _by_homography(cls, size: Size, thermal_to_visible: Floats) -> "Alignment":
-        registration = Registration.from_homography(np.linalg.inv(thermal_to_visible))
-        return cls(size, Rig(None, None), registration)
 
     def on_visible(self, thermal: Image, range_m: float | None) -> Image:
         if self.registration:

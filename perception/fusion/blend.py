@@ -46,7 +46,7 @@ def _quartile(energy: Image) -> float:
         for index in range(len(sample)):
             below += sample[index] < middle
         low, high = (low, middle) if 4 * below > len(sample) else (middle, high)
-    return low
+    return float(low)
 
 
 @kernel

@@ -22,7 +22,7 @@ def fuse(visible: Image, thermal: Image) -> Image:
     fused, share, noise = blend(grey, to_grey(to_8bit(thermal)).astype(np.float32, order="C"))
     if visible.ndim == 2:
         return cv2.convertScaleAbs(np.maximum(fused, 0, out=fused))
-    return paint(fused, share, noise, np.require(visible, requirements="CW"), grey)
+    return paint(fused, share, noise, np.require(visible, requirements=["C", "W"]), grey)
 
 
 def shows_scene(image: Image) -> bool:

@@ -24,11 +24,13 @@ class Registration:
         self._shift_m = rig.ir.rotation.T @ (rig.rgb.position_m - rig.ir.position_m)
 
     @classmethod
-    def from_homography(cls, visible_to_thermal: Floats) -> "Registration":
+    def from_homography(cls, visible_to_thermal: Image) -> "Registration":
         """A homography is a pair of unit pinholes at one place, with any matrix between them."""
         unit = Camera(1, 1, 1.0, 1.0, 0.0, 0.0)
         registration = cls(Rig(unit, unit))
-        registration._turn = np.ascontiguousarray(visible_to_thermal / visible_to_thermal[2, 2])
+        registration._turn = np.ascontiguousarray(
+            visible_to_thermal / visible_to_thermal[2, 2], float
+        )
         return registration
 
     def thermal_pixels(self, visible_pixels: Floats, range_m: float | None) -> Floats:
@@ -59,7 +61,8 @@ class Registration:
 
     def _maps(self, window: Window, range_m: float | None, step: int) -> tuple[Image, Image]:
         parallax = self._shift_m / (range_m or math.inf)
-        return _maps(*self._lenses, self._turn, parallax, *map(int, window), step)
+        x0, y0, x1, y1 = map(int, window)
+        return _maps(*self._lenses, self._turn, parallax, x0, y0, x1, y1, step)
 
 
 @kernel

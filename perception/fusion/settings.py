@@ -14,5 +14,5 @@ class FusionSettings(Settings):
     """For `paper`: a safetensors file with torchvision's keys, or a Hugging Face model's name."""
     smoothing: Positive = 3.0
     """For `paper`: lambda of the Tikhonov split into base and detail."""
-    padding_px: int = Field(16, ge=0, le=256)
+    padding_px: int = Field(default=16, ge=0, le=256)
     """For `paper`: npad, the mirrored border that hides the split's wrap-around."""
