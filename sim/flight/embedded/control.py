@@ -76,7 +76,7 @@ CONTROL = layout(
     angular_acceleration_radps2=VECTOR,
     rate_integral=VECTOR,
     torque=VECTOR,
-    thrusts=FOUR,  # the last four steps' setpoints: PX4's thrust acts 8 ms late
+    thrusts=FOUR,  # the last four steps' setpoints: PX4's acts up to 8 ms late
     outputs=FOUR,  # shares of full speed
 )
 

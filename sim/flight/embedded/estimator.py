@@ -33,7 +33,7 @@ from ..vectors import (
     turned,
 )
 
-GRAVITY_GAIN_PER_S = 0.05
+GRAVITY_GAIN_PER_S = 0.06  # with the next, set so that errors grow as fast as on PX4
 COMPASS_GAIN_PER_S = 1.0
 GYRO_BIAS_GAIN_PER_S = 0.02  # the share of each correction that goes into the bias
 BAROMETER_RADPS = 0.4

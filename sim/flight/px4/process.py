@@ -83,6 +83,7 @@ class Px4Process:
 
     def last_words(self) -> str:
         lines = self.console().decode(errors="replace").splitlines()
+        lines = [line for line in lines if "poll timeout" not in line]  # it was waiting for us
         complaints = [line for line in lines if "WARN" in line or "ERROR" in line]
         return " | ".join(dict.fromkeys(complaints[-3:] + lines[-1:])) or "it printed nothing"
 
