@@ -19,6 +19,7 @@ from ..core.settings import Settings
 from ..results.differences import differences, leaves
 from . import identity
 from .compose import Composer
+from .preflight import preflight
 from .settings import TrialSettings
 
 if TYPE_CHECKING:
@@ -119,6 +120,9 @@ def export(plan: Export, show_progress: bool = True) -> int:
     from ..core.dataset import write_description
     from ..sim.render.rig import build_rig
 
+    if identity.plugin_targets(plan.settings):  # spawned workers inherit the path
+        sys.path[:0] = [str(folder) for folder in plan.folders if str(folder) not in sys.path]
+    preflight(TrialSettings(**{group: getattr(plan.settings, group) for group in SCENE_GROUPS}))
     camera = next(iter(build_rig(plan.settings.cameras).cameras.values()))
     record = _record(plan)
     try:
@@ -152,7 +156,7 @@ def export(plan: Export, show_progress: bool = True) -> int:
 
 def _record(plan: Export) -> dict[str, Any]:
     """All that decides a frame's contents."""
-    found = identity.fingerprints([plan.settings], [*map(str, plan.folders), *sys.path])
+    found = identity.fingerprints([plan.settings], sys.path)
     drawing = ("sim/world/", "sim/render/", "core/dataset", "scenarios/snapshots")
     return {
         "seed": plan.seed,
@@ -203,7 +207,7 @@ def _draw_all(plan: Export, batches: Sequence[_Batch]) -> Iterator[int]:
     pool = one_thread_pool(jobs)
     try:
         for first in range(1, len(batches), 1000):
-            futures = [
+            futures: list[Any] = [
                 pool.schedule(_draw, [plan, batch]) for batch in batches[first : first + 1000]
             ]
             yield from (future.result() for future in as_completed(futures))
@@ -217,8 +221,6 @@ def _draw(plan: Export, batch: _Batch) -> int:
     from .snapshots import snapshot, varied
     from .stage import Stage
 
-    if identity.plugin_targets(plan.settings):
-        sys.path[:0] = [str(folder) for folder in plan.folders if str(folder) not in sys.path]
     options, seed = plan.options, plan.world_seed(batch.split, batch.world)
     stage = Stage(varied(plan.settings, plan.fixed, seed), seed)
     try:

@@ -142,7 +142,8 @@ def _draw_view(
     chance, world, (lowest, highest) = stream(stage.seed, "view", index), stage.world, heights_m
     highest = max(min(highest, stage.weather.settings.visibility_m), lowest)
     subject_m, subject_mps = _draw_subject(stage, time_s, chance)
-    for _ in range(50):
+    tries_left = 50
+    while True:
         tilt = min(abs(chance.normal(0, 0.2)), math.radians(MOST_TILT_DEG))
         lean, yaw = chance.uniform(0, 2 * math.pi, 2)
         down = np.array([math.cos(lean), math.sin(lean), 1 / math.tan(tilt + 1e-9)])
@@ -156,9 +157,10 @@ def _draw_view(
         clear_m = world.ground_at(position_m[0], position_m[1])[0] - position_m[2]
         if clear_m > lowest / 2 and not world.obstacle_at(position_m, _AIRCRAFT_RADIUS_M, time_s):
             break
+        if not (tries_left := tries_left - 1):  # too crowded down there: look from above it all
+            position_m[2] = -world.tallest_m - _AIRCRAFT_RADIUS_M
+            break
         subject_m, subject_mps = _draw_subject(stage, time_s, chance)
-    else:
-        position_m[2] = -world.tallest_m - _AIRCRAFT_RADIUS_M
     velocity_mps = subject_mps + chance.normal(0, 1, 3)
     return BodyState(position_m, rotation, velocity_mps, chance.normal(0, 0.12, 3)), subject_m
 

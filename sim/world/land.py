@@ -44,10 +44,10 @@ _VILLAGE_STREET_SHARE = 0.7
 # A village block is two quarters of homes and one of these pairs. Each pair holds about as much
 # safe ground as any other, so that a seed cannot make an emergency landing much easier.
 _VILLAGE_PAIRS = (
-    (uses.park, uses.hill), (uses.park, uses.car_park), (uses.park, uses.pond),
+    (uses.park, uses.hill), (uses.park, uses.car_park), (uses.court, uses.pond),
     (uses.park, uses.square), (uses.pasture, uses.pond), (uses.pasture, uses.hill),
     (uses.field, uses.orchard), (uses.field, uses.farmyard), (uses.court, uses.farmyard),
-    (uses.court, uses.orchard), (uses.field, uses.pond),
+    (uses.field, uses.pond),
 )  # fmt: skip
 
 
@@ -124,6 +124,8 @@ class Land:
         if (axis, line) not in self._streets:
             dice = dice_for(self._seed, "street", axis, line)
             present = dice.random() < self._street_share
+            if self._village:  # evenly spread, for the same reason as its pairs of plots
+                present = (line + self._seed // 3**axis) % 3 > 0
             self._streets[axis, line] = self._draw_street(dice, axis) if present else None
         return self._streets[axis, line]
 

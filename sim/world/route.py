@@ -52,6 +52,8 @@ class Route:
             lap_m = 4 * math.pi * ugv.radius_m
             turned = np.abs((distance + phase * lap_m) % lap_m - lap_m / 2) / ugv.radius_m
             heading = _smooth(turned, _STEERING_M)
+            if ugv.radius_m < 20 * _STEERING_M:  # steering makes tight laps creep along
+                lap_m = None
         start_rad = math.radians(drawn_deg if ugv.heading_deg is None else ugv.heading_deg)
         heading += start_rad - np.interp(0, distance, heading)
         north, east = (np.cumsum(part) - part / 2 for part in (np.cos(heading), np.sin(heading)))

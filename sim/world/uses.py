@@ -91,9 +91,9 @@ def _shape_ground(plot: Plot, ground: Ground, peak_m: float) -> Plot:
     x, y = np.mgrid[-1 : 1 : (CELLS + 1) * 1j, -1 : 1 : (CELLS + 1) * 1j]
     angle = np.arctan2(y, x)
     ripple = sum(np.sin(k * angle + plot.dice.uniform(0, 7)) for k in (1, 2, 3, 5)) / 4
-    rise = np.clip(1 - np.hypot(x, y) * (1.2 + 0.35 * ripple).clip(1), 0, None) * plot.dice.uniform(
-        1.2, 2
-    )
+    rise = np.clip(
+        1 - np.hypot(x, y) * np.maximum(1.2 + 0.35 * ripple, 1), 0, None
+    ) * plot.dice.uniform(1.2, 2)
     if len(discs := plot.plan.keep_level[::2]):
         offsets = node_places(corner, cell)[:, None] - discs[:, :2]
         gaps = (np.hypot(offsets[..., 0], offsets[..., 1]) - discs[:, 2]).min(axis=1)

@@ -150,6 +150,7 @@ def test_another_export_or_other_files_are_never_overwritten(tmp_path, capsys):
         (["--frames", "-1"], "--frames"),
         (["pad.knid=lit"], "pad.kind"),
         (["trials=5"], "--frames"),
+        (["+ugv.path._target_=nowhere.Path"], "ugv.path: cannot import"),
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(tmp_path, capsys, words, named):
