@@ -8,20 +8,20 @@ from ..core.arrays import Floats
 from ..core.interfaces import Airframe
 from .settings import ControllerSettings
 from .steering import Demand, limited, pursue, ramp
+from .touchdown import FLARE_S, SPIN_DOWN_S, arrival_mps, excess_lean, low_foot_m, surge_mps
 from .tracking import Estimate
 
 READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
 LOOKOUT_HEIGHT_M = 24.0
 GO_AROUND_HEIGHT_M = 1.6
-COMMIT_HEIGHT_M = 0.2  # of the feet: lower than this, it is safer to finish than to climb
+COMMIT_HEIGHT_M = 0.22  # of the feet: lower than this, it is safer to finish than to climb
 STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
-COMFORTABLE_LEAN = 0.14  # the pad may sit this far off the camera's axis
 MOST_SLIP_MPS = 0.55
 STRAIGHT_M = 0.4  # the height below which the path is upright
-STEEPEST_LEAN = 0.6  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
-WAITING_HEIGHT_M = 0.9
-FLARE_S = 0.2
+STEEPEST_LEAN = 0.66  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
+WAITING_HEIGHT_M = 1.2
+SURGE_ROOM_M = 0.15
 
 
 class Approach:
@@ -40,29 +40,35 @@ class Approach:
         feet_m = height_m - self._gear_m
         # A leaning aircraft looks downwind, so it comes down a path that leans the same way. The
         # path straightens near the deck, and ends upwind by what the gear will pivot back.
-        slope = lean - limited(lean, COMFORTABLE_LEAN)
+        slope = excess_lean(lean)
         along_m = math.hypot(max(feet_m, 0.0), STRAIGHT_M)
         error_m = now.pad_offset_m[:2] - slope * (along_m - STRAIGHT_M) - lean * self._gear_m
         drift_mps = now.pad_velocity_mps - now.velocity_mps[:2]
         drift_mps += slope * (max(feet_m, 0.0) / along_m * sink_mps)
+        surge = surge_mps(lean, feet_m) * (self._sink_mps > 0.3)
+        error_m += slope * (SURGE_ROOM_M * ramp(feet_m, 1.8, 1.0))
         closeness = 1 - ramp(height_m, 1.5, 14.0)
         bandwidth = self._settings.bandwidth_radps * (0.38 + 0.62 * closeness**2)
         if unread_s > LOST_S:
             bandwidth = min(bandwidth, 0.7 if unseen_s < LOST_S else 1.0)
         # Tilting towards the pad swings the camera away from it, so corrections are bounded.
-        correction = limited(pursue(error_m, drift_mps, bandwidth, 4.0), 2.2 + 1.8 * closeness)
+        correction = limited(
+            pursue(error_m, drift_mps + surge, bandwidth, 4.0), 2.2 + 1.8 * closeness
+        )
         # And far from it they change slowly, since a quick turn smears its few pixels.
         change = limited(correction - self._correction, 0.2 + 2.0 * closeness**2)
         self._correction = correction = self._correction + change
         miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
-        low_foot_m = feet_m - 0.65 * self._gear_m * math.hypot(*now.rotation[:2, 2])
+        foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
         calm = math.hypot(*lean) < STEEPEST_LEAN
         phase, self._sink_mps = self._descent(
-            low_foot_m, miss_m, math.hypot(*drift_mps), calm, unseen_s, unread_s
+            foot_m, miss_m, math.hypot(*(drift_mps + surge / 2)), calm, unseen_s, unread_s
         )
-        self._flaring = phase == "touchdown" and (self._flaring or low_foot_m < FLARE_S * sink_mps)
-        # The jolt of contact stops the motors; an estimate at the deck does, if none was felt.
-        cut = (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S) or (self._flaring and feet_m < 0)
+        self._flaring = phase == "touchdown" and (self._flaring or foot_m < FLARE_S * sink_mps)
+        # The motors stop as the feet arrive, or at the jolt if that comes first.
+        cut = (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S) or (
+            self._flaring and foot_m < SPIN_DOWN_S * sink_mps
+        )
         acceleration = now.pad_acceleration_mps2 + correction
         return Demand(phase, acceleration, self._sink_mps, cut, self._flaring)
 
@@ -94,8 +100,7 @@ class Approach:
         if self._going_around and feet_m < GO_AROUND_HEIGHT_M - 0.4:
             return "go_around", -1.2
         self._going_around = False
-        # The speed from which an even deceleration arrives at the touchdown speed.
-        sink = math.sqrt(settings.touchdown_mps**2 + 1.5 * max(feet_m - 0.4, 0.0))
+        sink = arrival_mps(feet_m, settings.touchdown_mps)
         permit = ramp(miss_m / cone_m, 1.0, 0.6)
         permit *= ramp(slip_mps / (MOST_SLIP_MPS + 0.6 * max(feet_m, 0.0)), 1.0, 0.6)
         if not calm and feet_m > 0.4:

@@ -12,6 +12,7 @@ from .candidates import ray_through
 from .ground_map import GroundMap
 from .settings import ControllerSettings
 from .steering import Demand, limited, pursue, ramp
+from .touchdown import FLARE_S, arrival_mps, low_foot_m, surge_mps
 from .tracking import Estimate
 
 SURVEY_HEIGHT_M = 20.0
@@ -51,7 +52,9 @@ class Diversion:
                 self._map.add_person(ground_m, percept.time_s)
                 self._stale = True
 
-    def guide(self, now: Estimate, range_m: float | None, height_known: bool, jolt: bool) -> Demand:
+    def guide(
+        self, now: Estimate, lean: Floats, range_m: float | None, height_known: bool, jolt: bool
+    ) -> Demand:
         below_m = math.inf if range_m is None else range_m * float(now.rotation[2, 2])
         height_m = min(now.height_m, below_m) if height_known else now.height_m
         feet_m = height_m - self._gear_m
@@ -68,15 +71,21 @@ class Diversion:
         error_m = self._goal_m - now.position_m[:2]
         miss_m = math.hypot(*error_m)
         clear_way = miss_m < 1.5 + 0.3 * feet_m or height_m > CROSSING_HEIGHT_M - 3
-        pull = pursue(error_m * clear_way, -velocity, 1.4 - 0.6 * ramp(feet_m, 3, 15), CRUISE_MPS)
-        sink = math.sqrt(self._settings.touchdown_mps**2 + 1.5 * max(feet_m - 0.5, 0.0))
-        sink = min(sink, self._settings.descent_mps, 2.5)
-        if feet_m > 0.3:
+        slip_mps = surge_mps(lean, feet_m) - velocity
+        # Near the ground, standing still matters more than the spot.
+        error_m *= clear_way * ramp(feet_m, 0.3, 1.0)
+        pull = pursue(error_m, slip_mps, 1.8 - ramp(feet_m, 2, 15), CRUISE_MPS)
+        sink = min(
+            arrival_mps(feet_m, self._settings.touchdown_mps), self._settings.descent_mps, 2.5
+        )
+        if feet_m > 0.5:
             sink *= ramp(miss_m / (0.5 + 0.15 * feet_m), 1.0, 0.5)
-            sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
+            sink *= ramp(math.hypot(*slip_mps) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (height_m < 6.0 and below_m < now.height_m - 1.0):
             sink = -2.0
-        return Demand("divert", limited(pull, 3.0), sink, cut or feet_m < 0.03)
+        foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
+        flare = foot_m < FLARE_S * self._settings.touchdown_mps
+        return Demand("divert", limited(pull, 3.0), sink, cut or foot_m < 0, flare)
 
     def _choose_goal(self, now: Estimate, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""

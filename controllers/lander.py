@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.geometry import GRAVITY_MPS2
 from ..core.interfaces import Onboard, Status
 from ..core.percepts import Percept
 from ..core.telemetry import Telemetry
@@ -44,6 +45,8 @@ class Lander:
         for percept in percepts:
             self._absorb(percept, tracker)
             self._latest_frame_s, self._delivered_s = percept.time_s, time_s
+        if drag_per_s := self._onboard.airframe.drag_per_s:
+            tracker.feel_airspeed(self._steering.lean * (-GRAVITY_MPS2 / drag_per_s))
         now = tracker.forecast(time_s)
         demand = self._guide(now, tracker, telemetry)
         self._commanded_s = time_s
@@ -97,7 +100,9 @@ class Lander:
         elif self._diversion is None and (late or min(unseen_s, now.time_s) > settings.search_s):
             self._diversion = Diversion(settings, self._onboard, now)
         if self._diversion:
-            return self._diversion.guide(now, telemetry.range_m, tracker.height_known, jolt)
+            return self._diversion.guide(
+                now, self._steering.lean, telemetry.range_m, tracker.height_known, jolt
+            )
         if unseen_s == math.inf:
             # It was released at about the vehicle's velocity, so it keeps that, and sinks for fog.
             room = telemetry.range_m is None and now.position_m[2] < settings.blind_descent_m

@@ -16,7 +16,7 @@ class ControllerSettings(Settings):
     """The steepest attitude that is commanded."""
     descent_mps: float = Field(3.0, ge=0.2, le=8)
     """The fastest descent, high above the pad."""
-    touchdown_mps: float = Field(0.55, ge=0.1, le=3)
+    touchdown_mps: float = Field(0.75, ge=0.1, le=3)
     """Descent speed at contact."""
     cone_radius_m: float = Field(0.14, ge=0.01, le=2)
     """The radius at the deck of the cone outside which the aircraft does not descend."""

@@ -16,7 +16,7 @@ from ..core.telemetry import Telemetry
 from .tracking import Estimate
 
 ATTITUDE_LEAD = 0.9  # overshoot the attitude setpoint, to quicken the autopilot's 0.25 s response
-MOST_LEAD = 0.25
+MOST_LEAD = 0.6
 DRAG_SMOOTHING = 0.5  # shares of a new reading, at 20 Hz
 LEAN_SMOOTHING = 0.06
 GAIN_SMOOTHING = 0.12
@@ -57,6 +57,8 @@ class Steering:
         sink_error = demand.sink_mps - float(now.velocity_mps[2])
         lift = GRAVITY_MPS2 + drag[2] - min(max(3.5 * sink_error, -4.5), 3.0)
         slope = (drag[:2] - demand.acceleration_mps2) / lift
+        if demand.flare:
+            slope -= self.lean
         most_lift = GRAVITY_MPS2 * self._airframe.thrust_to_weight * THRUST_RANGE[1] * self._gain
         most_slope = min(self._most_slope, math.sqrt(max((most_lift / lift) ** 2 - 1, 0.1)))
         axis = now.rotation[:, 2]
@@ -65,8 +67,6 @@ class Steering:
         slope = limited(slope + lead, most_slope)
         if demand.phase != "touchdown":
             self._turn_side_on()
-        if demand.flare:
-            slope = slope - self.lean
         attitude = down_axis_to_matrix(np.array((*slope, 1.0)), self._yaw_rad)
         wanted = lift / upright / self._gain / GRAVITY_MPS2
         thrust = self._airframe.hover_thrust * max(wanted, 0.0) ** self._exponent

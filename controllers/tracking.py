@@ -33,6 +33,7 @@ from .filter_model import (
 ASSUMED_HEIGHT_M = 25.0  # scales image motion until the pad or the rangefinder gives a height
 ASSUMED_DECK_M = 0.8
 LONGEST_WAIT_S = 6.0  # for a late frame, after which the filter moves on without it
+BLIND_AFTER_S = 3.0
 OFFSET_GATE = 40.0
 RESTART_AFTER = 4  # readings in a row that the gate refused
 
@@ -91,6 +92,8 @@ class Tracker:
         self._velocity_gained = np.zeros(3)
         self._refused = {"pad": 0, "flow": 0, "range": 0}
         self._surprise = 3.0
+        self._flowed_s = first.time_s
+        self._wind_mps = np.zeros(2)
         self._noise = _process_noise(False, 1.0)
         self._mean = np.zeros(SIZE)
         self._mean[BAROMETER], self._mean[GROUND] = first.pressure_altitude_m, ASSUMED_HEIGHT_M
@@ -192,11 +195,21 @@ class Tracker:
         earlier = min(self._velocities, key=lambda entry: abs(entry[0] - flow.since_s))[1]
         lag = (self._velocity_gained - earlier) / 2
         distance = model.observe_flow(self._mean, self._covariance, before, after, span_s, lag)
+        self._flowed_s = self._time_s
         if self._accepts("flow", distance < 16.0) and distance >= 16.0:
             # The ground speed is wrong, and the vehicle's with it: their difference is not.
             for k in range(2):
                 both = np.ix_(*[[VELOCITY + k, PAD_VELOCITY + k]] * 2)
                 self._covariance[both] += 0.5**2
+
+    def feel_airspeed(self, airspeed_mps: Floats) -> None:
+        """With nothing to see, drag and the last known wind keep the ground speed from drifting."""
+        velocity = self._mean[VELOCITY : VELOCITY + 2]
+        if self._time_s - self._flowed_s < BLIND_AFTER_S:
+            self._wind_mps += 0.02 * (velocity - airspeed_mps - self._wind_mps)
+        elif self._time_s - self.sighted_s > BLIND_AFTER_S:
+            for k, miss in enumerate(airspeed_mps + self._wind_mps - velocity):
+                self._observe(VELOCITY + k, -1, miss, 25.0, math.inf)
 
     def forecast(self, time_s: float) -> Estimate:
         self.advance(time_s - LONGEST_WAIT_S)
