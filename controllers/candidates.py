@@ -10,6 +10,7 @@ from ..core.camera import Camera
 from ..core.percepts import Box, Percept
 
 PLATFORM_OVER_PAD = 1.6  # the mean side of a platform's box, over the pad's side
+SIZE_DOUBT = 0.15
 MEMORY_S = 2.0
 FORGET_S = 12.0
 TRUSTED_EVIDENCE = 1.2
@@ -47,6 +48,18 @@ class Candidates:
         if self.chosen:
             self.chosen.rejected = True
         self.chosen = None
+
+    def doubt(self, offset_m: Floats, rotation: Floats) -> Floats:
+        """The covariance that no filtering of boxes removes: the vehicle's size is a guess, and
+        the platform may be another one. `offset_m` is in body axes, as is the result."""
+        spread = np.outer(offset_m, offset_m) * SIZE_DOUBT**2
+        total = sum(known.evidence for known in self._all)
+        if self.chosen is None:
+            return spread
+        for known in self._all:
+            gap_m = (known.position_m - self.chosen.position_m) @ rotation
+            spread += np.outer(gap_m, gap_m) * max(known.evidence / total, 0.2)
+        return spread
 
     def update(
         self, percept: Percept, camera: Camera, rotation: Floats, own_m: Floats, drift_mps: Floats

@@ -28,7 +28,7 @@ SIZE = 19
 
 PUSH_TIME_S = 2.5  # how long an acceleration, or a turn, is expected to last
 TURN_TIME_S = 8.0
-ATTITUDE_JITTER_RAD = 0.001  # the part of the attitude error that TILT cannot follow
+ATTITUDE_JITTER_RAD = 0.0003  # the part of the attitude error that TILT cannot follow
 
 
 @kernel

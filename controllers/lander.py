@@ -53,10 +53,16 @@ class Lander:
         if demand.cut:
             self._down, self.status = True, Status("disarmed")
             return self._link.disarm(telemetry)
-        tracking = self._diversion is None and tracker.sighted_s > -math.inf
-        belief = (now.pad_in_body_m, now.pad_covariance) if tracking else ()
-        self.status = Status(demand.phase, *belief)
+        self.status = self._report(demand.phase, now, tracker)
         return self._link.fly(time_s, telemetry, *self._steering.steer(demand, now, telemetry))
+
+    def _report(self, phase: str, now: Estimate, tracker: Tracker) -> Status:
+        if self._diversion or tracker.sighted_s == -math.inf:
+            return Status(phase)
+        covariance = now.pad_covariance
+        if tracker.sighted_s - tracker.read_s > 3.0:
+            covariance = covariance + self._candidates.doubt(now.pad_in_body_m, now.rotation)
+        return Status(phase, now.pad_in_body_m, covariance)
 
     def _absorb(self, percept: Percept, tracker: Tracker) -> None:
         tracker.advance(percept.time_s)

@@ -62,11 +62,11 @@ def _process_noise(heading_known: bool, liveliness: float) -> Floats:
     """Spectral densities, in each state's units squared per second."""
     noise = np.zeros(SIZE)
     noise[VELOCITY : VELOCITY + 3] = 0.02**2
-    noise[TILT : TILT + 2] = math.radians(0.4) ** 2
+    noise[TILT : TILT + 2] = math.radians(0.17) ** 2
     noise[LIFT_BIAS] = 0.02**2
     noise[BAROMETER] = 0.08**2
     noise[GROUND] = 0.15**2
-    noise[PAD : PAD + 3] = 0.002**2, 0.002**2, 0.012**2 * liveliness
+    noise[PAD : PAD + 3] = 0.001**2, 0.001**2, 0.012**2 * liveliness
     noise[PAD_VELOCITY : PAD_VELOCITY + 2] = 0.04**2 * liveliness if heading_known else 0.4**2
     if heading_known:
         noise[HEADING] = 0.004**2
@@ -148,7 +148,7 @@ class Tracker:
     def see_pad(self, pose: PadPose) -> None:
         rotation = self.rotation_at(self._time_s)
         offset, pad = rotation @ pose.position_m, rotation @ pose.rotation
-        noise = rotation @ pose.covariance[:3, :3] @ rotation.T + np.eye(3) * 0.002**2
+        noise = rotation @ pose.covariance[:3, :3] @ rotation.T + np.eye(3) * 0.0007**2
         heading = math.atan2(pad[1, 0], pad[0, 0])
         turn_variance = np.diag(pose.covariance)[3:].tolist()
         if self._time_s - self.read_s > 3.0:
