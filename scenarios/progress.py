@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import timedelta
+from importlib.util import find_spec
 from typing import Self
 
 from rich import progress as bars
@@ -18,7 +19,10 @@ LOG_PERIOD_S = 30.0
 class Progress:
     def __init__(self, shown: bool = True) -> None:
         self._console = Console(stderr=True, quiet=not shown)
-        self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
+        in_notebook = self._console.is_jupyter
+        self._live = shown and bool(
+            find_spec("ipywidgets") if in_notebook else self._console.is_terminal
+        )
         self._bar = bars.Progress(
             bars.BarColumn(bar_width=30),
             bars.TimeElapsedColumn(),
@@ -35,7 +39,8 @@ class Progress:
         self._began_s = self._beaten_s = self._last_done_s = self._logged_s = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._live:
+            self._bar.start()
         self._began_s = self._beaten_s = time.monotonic()
         return self
 
