@@ -15,7 +15,13 @@ from ..core.dataset import Split
 from ..core.errors import InputError
 from ..core.frames import Frame
 from ..core.metrics import segmentation
-from ..perception.zones.assess import SAFE_FROM, ZoneAssessor, as_probability, safe_mask, surface_of
+from ..perception.zones.assess import (
+    SAFE_FROM,
+    ZoneAssessor,
+    safe_mask,
+    safe_probability,
+    surface_of,
+)
 from ..perception.zones.folders import Folder
 from ..perception.zones.models import Maps
 from ..perception.zones.regions import Surface, cell_rays, find_zones
@@ -72,7 +78,8 @@ def evaluate_slz(root: Path, settings: ZoneSettings, split: Split = "val") -> li
 def _score(tally: _Tally, maps: Maps, example: Example, camera: Camera | None) -> None:
     assert example.safe is not None
     labelled = np.isfinite(example.safe)
-    called = safe_mask(as_probability(maps.safety), labelled.shape[1], labelled.shape[0])
+    unscaled = None if camera is None else surface_of(maps, camera, None, None)
+    called = safe_mask(safe_probability(maps, unscaled), labelled.shape[1], labelled.shape[0])
     tally.images += 1
     tally.counts += segmentation.confusion(example.safe[labelled] == 1, called[labelled] > 0)
     if example.normals is not None:
@@ -81,9 +88,8 @@ def _score(tally: _Tally, maps: Maps, example: Example, camera: Camera | None) -
         if known.any():
             error = segmentation.normal_error_deg(normals[known], maps.normals[known])
             tally.errors["normal"].append(error)
-    if camera is None or example.depth_m is None:
+    if camera is None or unscaled is None or example.depth_m is None:
         return
-    unscaled = surface_of(maps, camera, None, None)
     depth_m = _on_cells(example.depth_m, maps)
     if (known := depth_m > 0).any():
         error = segmentation.relative_depth_error(depth_m[known], unscaled.depth_m[known])
@@ -105,7 +111,7 @@ def area_error(maps: Maps, surface: Surface, truly_safe: Image, truth: Surface) 
     map nor the truth has a zone.
     """
     size = truth.camera.width, truth.camera.height
-    found = find_zones(as_probability(maps.safety) >= SAFE_FROM, size, surface, 1)
+    found = find_zones(safe_probability(maps, surface) >= SAFE_FROM, size, surface, 1)
     if not found:
         return math.inf if find_zones(truly_safe, size, None, 1) else None
     zone, cells = found[0]

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Image
-from .inputs import thermal_picture
-from .views import CELL_PX, LOG_DEPTH, NORMALS, OPEN_GROUND, SAFE, View
+from .inputs import CELL_PX, thermal_picture
+from .views import LOG_DEPTH, NORMALS, OBJECT, SAFE, View
 
 CROP_PX = 192
 _BLIND_SHARE = 0.015
-_RESTYLED_SHARE = 0.25
+_RESTYLED_SHARE = 0.3
 _RIGHT, _DOWN = NORMALS.start, NORMALS.start + 1
 # RGB to brightness and two colour axes.
 _OPPONENT = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) / np.sqrt([[3], [2], [6]])
@@ -31,13 +31,10 @@ def augmented(view: View, rng: np.random.Generator) -> tuple[Image, Image]:
     if view.band == "ir":
         counts = (image - image.mean()) * math.exp(rng.normal(0, 0.15))
         return thermal_picture(_noisy(_refocused(counts, rng), rng.uniform(0, 4), rng)), labels
-    if not view.knows(OPEN_GROUND):
+    if not view.knows(OBJECT):
         return _recoloured(image, rng.uniform(0.3, 1), rng), labels
-    # Simulated. Once restyled it stands for a photograph, in which only objects can be judged.
-    if rng.random() < _RESTYLED_SHARE:
-        labels[..., SAFE] = labels[..., OPEN_GROUND]
-        return _recoloured(image, 1, rng), labels
-    return _recoloured(image, 0.1, rng), labels
+    # Objects are marked in simulated frames, most of which should keep the look that is flown in.
+    return _recoloured(image, 1 if rng.random() < _RESTYLED_SHARE else 0.1, rng), labels
 
 
 def cropped(view: View, rng: np.random.Generator) -> tuple[Image, Image]:

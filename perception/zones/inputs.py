@@ -9,6 +9,7 @@ from ...core.arrays import Image
 from ...core.camera import Band
 from ...core.image_files import as_visible
 
+CELL_PX = 4  # the networks answer once for each square of this side
 SMALLEST_PIXELS = 256 * 192
 LARGEST_PIXELS = 384 * 256
 CANONICAL_FOCAL_PX = 1000.0

@@ -17,6 +17,17 @@ LARGE_FILE = "slz_large.safetensors"
 OUTPUT_NAMES = ["safety", "log_depth", "normals"]
 
 
+class Hazards(NamedTuple):
+    """What the student adds when the scale is known, as logits."""
+
+    objects: Image
+    """Above 0 where something stands."""
+    firm: Image
+    """Below 0 on roads, water and slopes."""
+    correction: Image
+    """Added to the clearance, for what leans over the ground or stands outside the view."""
+
+
 class Maps(NamedTuple):
     """A network's answer, at a quarter of its picture's size."""
 
@@ -26,6 +37,7 @@ class Maps(NamedTuple):
     """In the canonical camera."""
     normals: Image
     """Rows x columns x 3, unit vectors in camera axes, towards the camera."""
+    hazards: Hazards | None = None
 
 
 class Model(Protocol):
@@ -58,7 +70,8 @@ class StudentModel:
 def as_maps(safety: Image, log_depth: Image, normals: Image) -> Maps:
     """From a batch of one, channels first."""
     unit = normals[0] / np.sqrt(np.square(normals[0]).sum(0) + 1e-12)
-    return Maps(safety[0, 0], log_depth[0, 0], unit.transpose(1, 2, 0))
+    hazards = Hazards(*safety[0, 1:]) if safety.shape[1] > 1 else None
+    return Maps(safety[0, 0], log_depth[0, 0], unit.transpose(1, 2, 0), hazards)
 
 
 def load_model(settings: ZoneSettings) -> Model:
@@ -67,12 +80,14 @@ def load_model(settings: ZoneSettings) -> Model:
     path = settings.weights or SHIPPED / name
     if not path.is_file():
         raise InputError(f"{path}: no such file of safe-zone weights")
-    return _load(settings, path, path.stat().st_mtime_ns)
+    return _load(
+        settings.model, path, settings.encoder, settings.iterations, path.stat().st_mtime_ns
+    )
 
 
 @cache
-def _load(settings: ZoneSettings, path: Path, _changed_ns: int) -> Model:
-    if settings.model == "student":
+def _load(model: str, path: Path, encoder: str, iterations: int, _changed_ns: int) -> Model:
+    if model == "student":
         return StudentModel(path)
     try:
         from .large import LargeModel
@@ -80,4 +95,4 @@ def _load(settings: ZoneSettings, path: Path, _changed_ns: int) -> Model:
         raise InputError(
             f"the large safe-zone model needs {error.name}: pip install 'landbench[train]'"
         ) from error
-    return LargeModel(path, settings.encoder, settings.iterations)
+    return LargeModel(path, encoder, iterations)

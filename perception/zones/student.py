@@ -18,7 +18,7 @@ _WIDTHS = (16, 32, 64, 64)
 
 class Outputs(NamedTuple):
     safety: Tensor
-    """n x 1 logits."""
+    """n x 4 logits: open ground, then `models.Hazards`."""
     log_depth: Tensor
     """n x 1, as `inputs.canonical_log_depth` gives it."""
     normals: Tensor
@@ -144,7 +144,10 @@ class _Decoder(nn.Module):
             _mix(width, narrower, 3 if level else 1)
             for level, (width, narrower) in enumerate(zip(_WIDTHS, finer, strict=True))
         )
-        self.safety = nn.Conv2d(_WIDTHS[0], 1, 3, padding=1, padding_mode="replicate")
+        self.safety = nn.Conv2d(_WIDTHS[0], 4, 3, padding=1, padding_mode="replicate")
+        with torch.no_grad():  # a student that is never shown objects then sees no hazards
+            self.safety.weight[1:] = 0
+            self.safety.bias = nn.Parameter(torch.tensor([0.0, -3, 4, 0]))
         self.geometry = nn.Conv2d(_WIDTHS[1], 4, 1)
 
     def forward(self, levels: list[Tensor]) -> Outputs:

@@ -12,7 +12,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from .encoder import PATCH, Encoder
 from .fitting import Report, channels_first, descend, draw_views
-from .inputs import resized, working_size
+from .inputs import CELL_PX, resized, working_size
 from .large import Geometry, Head, LargeModel, encode
 from .losses import (
     SAFE_CLASS_WEIGHT,
@@ -24,7 +24,7 @@ from .losses import (
 )
 from .pretrained import fast_precision
 from .settings import MOST_ITERATIONS
-from .views import CELL_PX, LOG_DEPTH, NORMALS, SAFE, View
+from .views import LOG_DEPTH, NORMALS, SAFE, View
 
 _BATCH = 4
 _RATE = 1.5e-3

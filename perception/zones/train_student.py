@@ -12,17 +12,18 @@ from onnx import numpy_helper
 from torch import Tensor
 
 from .augment import CROP_PX, augmented
+from .clearance import clearance_logits
 from .fitting import Report, channels_first, descend, draw_views
 from .losses import cross_entropy, l1_loss, normal_loss
 from .models import OUTPUT_NAMES
 from .pretrained import fast_precision
 from .student import Student
-from .views import LOG_DEPTH, NORMALS, SAFE, View
+from .views import LOG_DEPTH, NORMALS, OBJECT, OPEN_GROUND, SAFE, View
 
 _BATCH = 12
 # The backbone moves slowly: its ImageNet features are what carries over to new places.
-_BACKBONE_RATE, _DECODER_RATE = 4e-4, 4e-3
-_DEPTH_WEIGHT, _NORMAL_WEIGHT = 0.15, 0.15
+_BACKBONE_RATE, _DECODER_RATE = 6e-4, 4e-3
+_OBJECT_WEIGHT, _MARGIN_WEIGHT, _DEPTH_WEIGHT, _NORMAL_WEIGHT = 0.5, 1.0, 0.3, 0.15
 
 
 def fit_student(
@@ -40,7 +41,7 @@ def fit_student(
         with fast_precision():
             safety, log_depth, normals = student(pictures)
         return (
-            cross_entropy(safety[:, 0], labels[:, SAFE])
+            _safety_loss(safety, labels, log_depth.detach()[:, 0], rng)
             + _DEPTH_WEIGHT * l1_loss(log_depth[:, 0], labels[:, LOG_DEPTH])
             + _NORMAL_WEIGHT * normal_loss(normals, labels[:, NORMALS])
         )
@@ -48,6 +49,27 @@ def fit_student(
     student.train()
     rates = [(student.stages, _BACKBONE_RATE), (student.decoder, _DECODER_RATE)]
     descend("student", rates, steps, loss_at, report)
+
+
+def _safety_loss(
+    logits: Tensor, labels: Tensor, log_depth: Tensor, rng: np.random.Generator
+) -> Tensor:
+    """Every mask teaches open ground. Those that mark objects also teach the hazards."""
+    open_ground, objects, firm, correction = logits.unbind(1)
+    marked = labels[:, OBJECT].isfinite()
+    if rng.random() < 0.5:  # as when a height is measured
+        log_depth = labels[:, LOG_DEPTH].where(labels[:, LOG_DEPTH].isfinite(), log_depth)
+    found = (objects > 0).numpy()
+    clearance = torch.tensor(np.array(list(map(clearance_logits, found, log_depth.numpy()))))
+    # The product of `assess.safe_probability`, turned back into a logit.
+    factors = torch.stack([open_ground.detach(), firm, clearance + correction])
+    log_safe = torch.nn.functional.logsigmoid(factors).sum(0).clamp(max=-1e-6)
+    safe = log_safe - torch.log(-torch.expm1(log_safe))
+    return (
+        cross_entropy(open_ground, labels[:, OPEN_GROUND].where(marked, labels[:, SAFE]))
+        + _OBJECT_WEIGHT * cross_entropy(objects, labels[:, OBJECT])
+        + _MARGIN_WEIGHT * cross_entropy(safe, labels[:, SAFE].where(marked, torch.nan))
+    )
 
 
 def as_onnx(student: Student) -> bytes:

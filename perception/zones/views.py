@@ -8,7 +8,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Image
 from ...core.camera import Band
+from .clearance import CLEARANCE_M, distance_m
 from .inputs import (
+    CELL_PX,
     canonical_log_depth,
     reading_step,
     resized,
@@ -17,10 +19,10 @@ from .inputs import (
     visible_rgb,
 )
 
-# A view's label channels. Any may be NaN, which is unknown.
-SAFE, OPEN_GROUND, LOG_DEPTH, NORMALS = 0, 1, 2, slice(3, 6)
-LABEL_CHANNELS = 6
-CELL_PX = 4
+# A view's label channels. Any may be NaN, which is unknown. OPEN_GROUND is known only where a data
+# set marks objects: it is SAFE without the margin.
+SAFE, OPEN_GROUND, LOG_DEPTH, NORMALS, OBJECT = 0, 1, 2, slice(3, 6), 6
+LABEL_CHANNELS = 7
 _VIEW_PIXELS = 320 * 240
 _CUT_PX = 256
 _OBJECT_MARGIN = np.ones((7, 7), np.uint8)
@@ -75,25 +77,20 @@ def views_of(example: Example, most_cuts: int, rng: np.random.Generator) -> list
         pixels = thermal_counts(image) if band == "ir" else visible_rgb(image)
         step = reading_step(width, height, size)
         whole = resized(pixels[::step, ::step], size).copy()
-        views.append(View(band, whole, _labels(example, cells, focal_px), focal_px))
+        views.append(View(band, whole, _labels(example, band, cells, focal_px), focal_px))
         if example.depth_m is None and min(width, height) > _CUT_PX:
             count = min(most_cuts, width * height // _CUT_PX**2)
             views += [_cut(band, pixels, example, rng) for _ in range(count)]
     return views
 
 
-def _labels(example: Example, cells: tuple[int, int], focal_px: float) -> Image:
+def _labels(example: Example, band: Band, cells: tuple[int, int], focal_px: float) -> Image:
     def shrunk(layer: Image) -> Image:
         return cv2.resize(layer.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
 
     labels = unknown_labels(cells[1], cells[0])
     if example.safe is not None:
         labels[..., SAFE] = shrunk(example.safe)
-    if example.objects is not None:
-        near = cv2.dilate(resized(example.objects.view(np.uint8), (320, 240)), _OBJECT_MARGIN)
-        clear = 1 - shrunk(near)
-        known = (clear < 1) | (labels[..., SAFE] == 1)
-        labels[..., OPEN_GROUND] = np.where(known, clear, np.nan)
     if example.depth_m is not None:
         known = np.isfinite(example.depth_m) & (example.depth_m > 0)
         depth_m = shrunk(np.where(known, example.depth_m, np.nan))
@@ -102,7 +99,19 @@ def _labels(example: Example, cells: tuple[int, int], focal_px: float) -> Image:
         normals = shrunk(example.normals)
         length = np.linalg.norm(normals, axis=2, keepdims=True)
         labels[..., NORMALS] = normals / np.where(length > 0.1, length, np.nan)
+    if example.objects is not None:
+        near = cv2.dilate(resized(example.objects.view(np.uint8), (320, 240)), _OBJECT_MARGIN)
+        _mark_objects(labels, 1 - shrunk(near), band)
     return labels
+
+
+def _mark_objects(labels: Image, clear: Image, band: Band) -> None:
+    """Far from objects, unsafe ground is mostly road, which a photograph cannot tell from a yard."""
+    labels[..., OBJECT] = objects = clear < 0.25
+    in_margin = distance_m(objects, labels[..., LOG_DEPTH]) < 0.9 * CLEARANCE_M
+    known = (clear < 1) | (labels[..., SAFE] == 1) | in_margin
+    otherwise = np.nan if band == "rgb" else labels[..., SAFE]
+    labels[..., OPEN_GROUND] = np.where(known, clear, otherwise)
 
 
 def unknown_labels(rows: int, columns: int) -> Image:

@@ -12,8 +12,8 @@ from landbench.core.errors import InputError
 from landbench.core.frames import Frame
 from landbench.core.percepts import Detection, Safety
 from landbench.perception.zones import inputs
-from landbench.perception.zones.assess import ZoneAssessor, safe_mask
-from landbench.perception.zones.models import SHIPPED
+from landbench.perception.zones.assess import ZoneAssessor, safe_mask, safe_probability, surface_of
+from landbench.perception.zones.models import SHIPPED, Hazards, Maps
 from landbench.perception.zones.overlay import draw_safety
 from landbench.perception.zones.regions import Surface, cell_rays, find_zones, veto
 from landbench.perception.zones.settings import ZoneSettings
@@ -175,3 +175,14 @@ def test_what_a_camera_did_not_see_is_not_safe(assessor, public_data):
     seen[:, :1000] = True
     whole, part = (assessor.assess(Frame.of(photo), "rgb", seen=s).zones for s in (None, seen))
     assert max(zone.box[2] for zone in part) <= 1000 < max(zone.box[2] for zone in whole)
+
+
+@pytest.mark.parametrize("height_m", [10, 20])
+def test_the_margin_around_an_object_is_two_metres_at_the_measured_height(height_m):
+    sure, objects = np.full((48, 64), 20.0), np.full((48, 64), -20.0)
+    objects[24, 32] = 20
+    maps = Maps(sure, 0 * sure, flat_ground().normals, Hazards(objects, sure, 0 * sure))
+    unsafe = safe_probability(maps, surface_of(maps, CAMERA, height_m, DOWN)) < 128
+    cell_m = 10 * height_m / CAMERA.fx
+    assert unsafe.sum() * cell_m**2 == pytest.approx(math.pi * 2**2, rel=0.12)
+    assert (safe_probability(maps, None) == 255).all()
