@@ -23,6 +23,10 @@ train-extra: .venv/installed-train
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 
+# As root, with Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
+slurm-test: .venv/installed-tools
+	tests/sweeps/with-slurm $(BIN)/pytest tests/sweeps/test_slurm.py
+
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .

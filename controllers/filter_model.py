@@ -28,7 +28,8 @@ SIZE = 19
 
 PUSH_TIME_S = 2.5  # how long an acceleration, or a turn, is expected to last
 TURN_TIME_S = 8.0
-ATTITUDE_JITTER_RAD = 0.0003  # the part of the attitude error that TILT cannot follow
+RANGE_BIAS = 0.0012  # of a pose's range: it lasts for many frames, so it does not average out
+ATTITUDE_JITTER_RAD = 0.0004  # the part of the attitude error that TILT cannot follow
 
 
 @kernel
@@ -220,4 +221,5 @@ def pad_in_body(mean: Floats, covariance: Floats, rotation: Floats) -> tuple[Flo
     offset = mean[PAD : PAD + 3] - mean[POSITION : POSITION + 3]
     slopes = offset_slopes(offset)
     spread = with_jitter(offset, slopes @ covariance @ slopes.T)
+    spread += np.outer(offset, offset) * RANGE_BIAS**2
     return offset @ rotation, rotation.T @ spread @ rotation
