@@ -14,8 +14,8 @@ metrics:
   day.attitude_error_deg: {value: 0.1188, tolerance: 0.044}
   day.detection_precision: {value: 1.0, tolerance: 0.03}
   day.detection_recall: {value: 1.0, tolerance: 0.03}
-  day.slz_miou: {value: 0.509, tolerance: 0.03}
-  day.slz_false_safe: {value: 0.3211, tolerance: 0.03}
+  day.slz_miou: {value: 0.642, tolerance: 0.03}
+  day.slz_false_safe: {value: 0.1197, tolerance: 0.03}
   day.bearing_error_px: {value: 0.04624, tolerance: 0.039}
   day.far_detection_recall: {value: 1.0, tolerance: 0.03}
   day.fusion_q_cb: {value: 0.6611, tolerance: 0.02}
@@ -26,8 +26,8 @@ metrics:
   night.attitude_error_deg: {value: 0.5514, tolerance: 0.13}
   night.detection_precision: {value: 1.0, tolerance: 0.03}
   night.detection_recall: {value: 0.9032, tolerance: 0.03}
-  night.slz_miou: {value: 0.2069, tolerance: 0.03}
-  night.slz_false_safe: {value: 0.7717, tolerance: 0.03}
+  night.slz_miou: {value: 0.5966, tolerance: 0.03}
+  night.slz_false_safe: {value: 0.1149, tolerance: 0.03}
   night.bearing_error_px: {value: 0.2757, tolerance: 0.085}
   night.far_detection_recall: {value: 0.7209, tolerance: 0.03}
   night.fusion_q_cb: {value: 1.0, tolerance: 0.02}
@@ -38,8 +38,8 @@ metrics:
   fog.attitude_error_deg: {value: 0.1369, tolerance: 0.047}
   fog.detection_precision: {value: 1.0, tolerance: 0.03}
   fog.detection_recall: {value: 0.7782, tolerance: 0.03}
-  fog.slz_miou: {value: 0.3326, tolerance: 0.03}
-  fog.slz_false_safe: {value: 0.4444, tolerance: 0.03}
+  fog.slz_miou: {value: 0.5429, tolerance: 0.03}
+  fog.slz_false_safe: {value: 0.2569, tolerance: 0.03}
   fog.bearing_error_px: {value: 0.04633, tolerance: 0.039}
   fog.far_detection_recall: {value: 0.3605, tolerance: 0.03}
   fog.fusion_q_cb: {value: 0.6863, tolerance: 0.02}
