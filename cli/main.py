@@ -24,6 +24,7 @@ COMMANDS = {
     "evaluate fusion": ("evaluate_fusion", "Score image fusion on visible-thermal pairs."),
     "evaluate pose": ("evaluate_pose", "Compare pose solvers and pad layouts."),
     "evaluate slz": ("evaluate_slz", "Score safe landing zones on a data set."),
+    "airsim": ("airsim", "Print AirSim's settings, test a running one, or stand in for it."),
     "pad": ("pad", "Draw the pad at true scale."),
 }
 TRAIN_EXTRA = {"torch", "onnx", "safetensors", "huggingface_hub"}

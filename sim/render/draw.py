@@ -1,13 +1,16 @@
-"""The kernel that draws a window of a frame, block by block, and the one that reads truth off it."""
+"""The kernel that draws a window of a frame block by block, and one that reads truth off it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.frames import Window
 from ...core.jit import kernel
-from .atmosphere import Light
+from .atmosphere import Light, through_fog
 from .lanes import (
+    LANES,
     Lanes,
+    spread,
     Record,
     Table,
     at_most,
@@ -42,6 +45,12 @@ class Grid(NamedTuple):
     columns: int
     lines: int
     step: int
+
+    @classmethod
+    def of(cls, window: Window, step: int) -> "Grid":
+        x0, y0, x1, y1 = map(int, window)
+        step = min(int(step), max(x1, y1))
+        return cls(x0, y0, -((x0 - x1) // step), -((y0 - y1) // step), step)
 
 
 @kernel
@@ -170,6 +179,23 @@ def _pixel_values(sensor: Sensor, block: Record, packet: int, pixels: tuple[Lane
         return where(imaged, load(block.facet, packet * SAMPLES), 0)
     radiance = load(block.red, packet), load(block.green, packet), load(block.blue, packet)
     return where(imaged, develop(sensor, radiance, pixels[0], pixels[1]), 0)
+
+
+@kernel
+def develop_picture(
+    light: Light, sensor: Sensor, grid: Grid, radiance: Table, range_m: Table, canvas: Table
+) -> None:
+    """Fog and a sensor for a picture drawn elsewhere. Lines are padded to whole `Lanes`."""
+    parts = canvas.shape[1] // LANES
+    for line in range(grid.lines):
+        for part in range(parts):
+            index = line * parts + part
+            colour = load(radiance[0], index), load(radiance[1], index), load(radiance[2], index)
+            columns = (lane_numbers() + part * LANES) * grid.step + grid.left
+            seen = through_fog(light, colour, load(range_m, index))
+            store(
+                canvas, index, develop(sensor, seen, columns, spread(grid.top + line * grid.step))
+            )
 
 
 @kernel

@@ -138,7 +138,10 @@ which = _instruction_of(
     _BOOLS, types.int64, lambda b, x: b.zext(b.bitcast(x, ir.IntType(LANES)), ir.IntType(64))
 )
 
-_primitive: Callable[[Callable[..., Any]], Any] = intrinsic
+
+def _primitive(typer: Callable[..., Any]) -> Any:
+    """Callers leave out the typer's first argument."""
+    return intrinsic(typer)
 
 
 @_primitive

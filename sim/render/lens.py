@@ -2,10 +2,11 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.camera import Camera
 from .lanes import Lanes, Table, fetch_shared, mix, shader, to_float
 
@@ -25,12 +26,30 @@ class Lens(NamedTuple):
 
 
 def trace_lens(camera: Camera) -> Lens:
-    optics = (camera.fx, camera.fy, camera.cx, camera.cy, camera.distortion, camera.equidistant)
-    return _traced(camera.width, camera.height, *optics)
+    return _traced(*_intrinsics(camera))
+
+
+def exact_rays(camera: Camera, step: int) -> Floats:
+    """Lines x columns x 3, for every `step`th pixel. Do not write to it."""
+    return _unprojected(step, *_intrinsics(camera))
+
+
+def _intrinsics(camera: Camera) -> tuple[Any, ...]:
+    """A key that stays the same from trial to trial."""
+    optics = camera.fx, camera.fy, camera.cx, camera.cy, camera.distortion, camera.equidistant
+    return camera.width, camera.height, *optics
+
+
+@lru_cache(maxsize=4)
+def _unprojected(step: int, *intrinsics: Any) -> Floats:
+    camera = Camera(*intrinsics)
+    columns, lines = np.arange(0.0, camera.width, step), np.arange(0.0, camera.height, step)
+    pixels = np.stack(np.meshgrid(columns, lines), axis=-1)
+    return camera.unproject(pixels).reshape(len(lines), len(columns), 3)
 
 
 @lru_cache(maxsize=8)
-def _traced(*intrinsics: Table) -> Lens:
+def _traced(*intrinsics: Any) -> Lens:
     camera = Camera(*intrinsics)
     cell_bits = 3 if min(camera.fx, camera.fy) > 400 and not camera.equidistant else 2
     cell = 1 << cell_bits

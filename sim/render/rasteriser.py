@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,9 +19,9 @@ from ..scene import Mesh, Scene
 from .atmosphere import Light
 from .draw import Grid, draw, read_truth
 from .lanes import Table
-from .lens import Bounds, Lens, trace_lens
+from .lens import Bounds, Lens, exact_rays, trace_lens
 from .meshes import MeshStore, Stored, Tables
-from .sensors import LIGHT_METER, TRIANGLE_INDEX, Blur, Sensor
+from .sensors import RADIANCE, TRIANGLE_INDEX, Blur, Sensor
 from .view import (
     PLACEMENT,
     WORLD_POSE,
@@ -27,6 +29,7 @@ from .view import (
     View,
     footprint,
     mount_camera,
+    pose_of,
     pose_rows,
     relative_poses,
     tiles_in_view,
@@ -35,7 +38,6 @@ from .view import (
 from .workspace import PACKET, Workspace
 
 _MOST_STORED_TRIANGLES = 500_000  # 62 MB; past it, what is still needed is stored again
-_METER_COLUMNS = 4
 _AT_REST = np.concatenate([np.eye(3).ravel(), np.zeros(9)])
 
 _shadow_keys = itertools.count(1)
@@ -65,27 +67,20 @@ class Shot(NamedTuple):
 
     def draw(self, sensor: Sensor, blur: Blur, window: Window, step: int) -> Table:
         """The sensor's values as int32, in memory that the next call reuses."""
-        x0, y0, x1, y1, step = map(int, (*window, step))
-        grid = Grid(x0, y0, -((x0 - x1) // step), -((y0 - y1) // step), step)
+        grid = Grid.of(window, step)
         canvas = _scratch.canvas(grid.lines + PACKET, grid.columns + PACKET)
-        spot = 0.0 if sensor.kind == LIGHT_METER else blur.spot_px / self.camera.fx
+        spot = 0.0 if sensor.kind == RADIANCE else blur.spot_px / self.camera.fx
         work = _scratch.workspace(self.triangles)
         draw(self.tables, self.view, self.light, blur, spot, sensor, grid, work, canvas)
         return canvas[: grid.lines, : grid.columns]
-
-    def meter(self) -> float:
-        """The mean radiance on a fixed coarse grid, each point seeing textures widely blurred."""
-        width, height = self.camera.width, self.camera.height
-        step = width // _METER_COLUMNS
-        window = Window(step // 2, (height - 1) % step // 2, width, height)
-        values = self.draw(Sensor(LIGHT_METER), Blur(step / 3), window, step).view(np.float32)
-        return math.fsum(values.ravel().tolist()) / values.size
 
     def geometry(self, step: int) -> Geometry:
         whole = Window(0, 0, self.camera.width, self.camera.height)
         seen = self.draw(Sensor(TRIANGLE_INDEX), Blur(0.0), whole, step).copy()
         facets = _scratch.workspace(self.triangles).facets
-        return Geometry(*read_truth(self.tables, self.view, facets, seen, _rays(self.camera, step)))
+        return Geometry(
+            *read_truth(self.tables, self.view, facets, seen, exact_rays(self.camera, step))
+        )
 
 
 class _Movers(NamedTuple):
@@ -103,17 +98,16 @@ class Rasteriser:
         self._scene = scene
         sizes = scene.tile_m, scene.tallest_m, scene.deepest_m, scene.overhang_m
         self._extent = Extent(*map(float, sizes))
-        self._forget()
+        self.close()
 
     def shoot(
         self, camera: Camera, light: Light, time_s: float, body: BodyState, delay_s: float = 0.0
     ) -> Shot:
         """What a camera fixed to `body` sees, as things stood `delay_s` before `time_s`."""
         if self._store.triangle_count > self._most_triangles:
-            self._forget()
-        lens, bounds = _optics(camera)
-        body_pose = np.concatenate(pose_rows(body), dtype=float).reshape(6, 3)
-        eye = mount_camera(body_pose, camera.rotation, camera.position_m)
+            self.close()
+        lens, bounds = optics_of(camera)
+        eye = mount_camera(pose_of(body), camera.rotation, camera.position_m)
         north, east, down = light.to_sun
         sunward = (north / -down, east / -down, -1.0) if light.shadows else (0.0, 0.0, 0.0)
         limits, far_m = footprint(eye, bounds, self._extent, sunward)
@@ -130,8 +124,8 @@ class Rasteriser:
         self._most_triangles = max(self._most_triangles, 2 * triangles)
         return Shot(camera, self._store.tables, view, light, triangles)
 
-    def _forget(self) -> None:
-        """Shots that are still held keep the old tables alive."""
+    def close(self) -> None:
+        """Free the stored meshes. Shots that are still held keep their own alive."""
         self._store = MeshStore()
         self._most_triangles = _MOST_STORED_TRIANGLES
         self._tiles: dict[tuple[int, int], tuple[tuple[int, ...], int]] = {}
@@ -183,8 +177,8 @@ class Rasteriser:
         return self._movers
 
 
-class _Scratch:
-    """The memory that all reads of a process share."""
+class _Scratch(threading.local):
+    """The memory that all reads of a thread share."""
 
     def __init__(self) -> None:
         self._work: Workspace | None = None
@@ -205,13 +199,6 @@ _scratch = _Scratch()
 
 
 @lru_cache(maxsize=8)
-def _optics(camera: Camera) -> tuple[Lens, Bounds]:
+def optics_of(camera: Camera) -> tuple[Lens, Bounds]:
     lens = trace_lens(camera)
     return lens, whole_bounds(lens, camera.width, camera.height)
-
-
-@lru_cache(maxsize=4)
-def _rays(camera: Camera, step: int) -> Floats:
-    columns, lines = np.arange(0, camera.width, step), np.arange(0, camera.height, step)
-    pixels = np.stack(np.meshgrid(columns, lines), axis=-1)
-    return camera.unproject(pixels).reshape(len(lines), len(columns), 3)

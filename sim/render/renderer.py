@@ -1,8 +1,9 @@
 """The aircraft's cameras: lazy frames of a scene, and the truth behind them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Protocol
 
 import cv2
@@ -20,30 +21,33 @@ from .faults import Interruptions
 from .lanes import Table
 from .rasteriser import Geometry, Rasteriser
 from .rig import build_rig
-from .sensors import THERMAL, Blur, Sensor, expose_thermal, expose_visible, noiseless
-from .settings import CameraSettings, CamerasSettings, ThermalSettings, VisibleSettings
+from .sensors import RADIANCE, THERMAL, Blur, Sensor, expose_thermal, expose_visible, noiseless
+from .settings import CamerasSettings, ThermalSettings, VisibleSettings
 
 _VEIL_PER_M = 1e6  # a blinded camera looks into endless fog
+_METER_POINTS = 4  # along the longer side
 
 
 class Picture(Protocol):
     """What lies before one camera at one instant, whoever drew it."""
-
-    def meter(self) -> float:
-        """The mean radiance on a coarse grid."""
-        ...
 
     def draw(self, sensor: Sensor, blur: Blur, window: Window, step: int) -> Table:
         """What `sensors.develop` gives for those pixels."""
         ...
 
 
-Shoot = Callable[[Camera, Light, float, BodyState, float], Picture]
-"""From a camera, its light, the time, the body that carries it and the sensor's delay."""
+class Engine(Protocol):
+    def shoot(
+        self, camera: Camera, light: Light, time_s: float, body: BodyState, delay_s: float
+    ) -> Picture:
+        """What a camera fixed to `body` sees, as things stood `delay_s` before `time_s`."""
+        ...
+
+    def close(self) -> None: ...
 
 
 class Renderer:
-    """`shoot` lets another program draw the cameras' pictures; truth always comes from the scene."""
+    """With an `engine`, that draws the cameras' pictures. Truth always comes from the scene."""
 
     def __init__(
         self,
@@ -51,10 +55,11 @@ class Renderer:
         weather: Weather,
         scene: Scene,
         seed: int,
-        shoot: Shoot | None = None,
+        engine: Engine | None = None,
     ) -> None:
         self.rig = build_rig(cameras)
         self._rasteriser = Rasteriser(scene)
+        self.engine = engine or self._rasteriser
         fair = replace(weather, settings=WeatherSettings(), visible_extinction_per_m=0.0)
         self._daylight = light_in(fair, thermal=False)
         self._channels = {
@@ -64,7 +69,7 @@ class Renderer:
                 light_in(weather, band == "ir"),
                 Interruptions(cameras, band, seed),
                 int(stream(seed, f"{band} noise").integers(2**31)),
-                shoot or self._rasteriser.shoot,
+                self.engine,
             )
             for band, camera in self.rig.cameras.items()
         }
@@ -94,16 +99,18 @@ class Renderer:
     def close(self) -> None:
         for channel in self._channels.values():
             channel.last = None
+        self._rasteriser.close()
+        self.engine.close()
 
 
 @dataclass
 class _Channel:
-    settings: CameraSettings
+    settings: VisibleSettings | ThermalSettings
     camera: Camera
     light: Light
     interruptions: Interruptions
     key: int
-    shoot: Shoot
+    engine: Engine
     last: tuple[Frame, float, float] | None = None
     """The latest frame, when it was taken, and when it was last shown."""
 
@@ -114,55 +121,45 @@ class _Channel:
             light = self.light
             if self.interruptions.blinded(time_s):
                 light = light._replace(extinction_per_m=_VEIL_PER_M, zenith=light.airlight)
-            age_s = self.interruptions.shutter_age_s(time_s)
-            exposure = _Exposure(
-                self.settings,
-                self.camera,
-                light,
-                self.shoot,
-                time_s,
-                aircraft,
-                self.key,
-                index,
-                age_s,
-            )
+            exposure = _Exposure(partial(self._take, light, index, time_s, aircraft))
             frame, taken_s = Frame(self.camera.width, self.camera.height, exposure.read), time_s
         self.last = frame, taken_s, time_s
         return frame
 
-
-@dataclass
-class _Exposure:
-    settings: CameraSettings
-    camera: Camera
-    light: Light
-    shoot: Shoot
-    time_s: float
-    aircraft: BodyState
-    camera_key: int
-    index: int
-    shutter_age_s: float
-
-    def read(self, window: Window, step: int) -> Image:
-        picture, sensor, blur = self._taken
-        return _unpack(sensor, picture.draw(sensor, blur, window, step))
-
-    @cached_property
-    def _taken(self) -> tuple[Picture, Sensor, Blur]:
-        settings, light = self.settings, self.light
-        frame_key = (self.camera_key + (int(self.index) + 1) * 0x9E3779B1) % 2**31
+    def _take(
+        self, light: Light, index: int, time_s: float, aircraft: BodyState
+    ) -> tuple[Picture, Sensor, Blur]:
+        settings, frame_key = self.settings, (self.key + (int(index) + 1) * 0x9E3779B1) % 2**31
         if isinstance(settings, ThermalSettings):
-            sensor, blur = expose_thermal(
-                settings, light.air_k, self.shutter_age_s, frame_key, self.camera_key
-            )
+            age_s = self.interruptions.shutter_age_s(time_s)
+            sensor, blur = expose_thermal(settings, light.air_k, age_s, frame_key, self.key)
             return (
-                self.shoot(self.camera, light, self.time_s, self.aircraft, blur.delay_s),
+                self.engine.shoot(self.camera, light, time_s, aircraft, blur.delay_s),
                 sensor,
                 blur,
             )
-        assert isinstance(settings, VisibleSettings)
-        picture = self.shoot(self.camera, light, self.time_s, self.aircraft, 0.0)
-        return picture, *expose_visible(settings, light.lux, picture.meter(), frame_key)
+        picture = self.engine.shoot(self.camera, light, time_s, aircraft, 0.0)
+        return picture, *expose_visible(settings, light.lux, self._meter(picture), frame_key)
+
+    def _meter(self, picture: Picture) -> float:
+        """The mean radiance on a fixed coarse grid, each point seeing textures widely blurred."""
+        width, height = self.camera.width, self.camera.height
+        step = max(width, height) // _METER_POINTS
+        window = Window((width - 1) % step // 2, (height - 1) % step // 2, width, height)
+        values = picture.draw(Sensor(RADIANCE), Blur(step / 3), window, step).view(np.float32)
+        return math.fsum(values.ravel().tolist()) / values.size
+
+
+class _Exposure:
+    """A frame that is taken when it is first read."""
+
+    def __init__(self, take: Callable[[], tuple[Picture, Sensor, Blur]]) -> None:
+        self._take = take
+        self._taken: tuple[Picture, Sensor, Blur] | None = None
+
+    def read(self, window: Window, step: int) -> Image:
+        picture, sensor, blur = self._taken = self._taken or self._take()
+        return _unpack(sensor, picture.draw(sensor, blur, window, step))
 
 
 def _unpack(sensor: Sensor, values: Table) -> Image:

@@ -7,7 +7,7 @@ from .lanes import Lanes, at_least, bits_of, clamp, shader, sqrt, to_float, to_i
 from .settings import ThermalSettings, VisibleSettings
 from .textures import Colour
 
-VISIBLE, THERMAL, LIGHT_METER, TRIANGLE_INDEX = range(4)
+VISIBLE, THERMAL, RADIANCE, TRIANGLE_INDEX = range(4)
 
 _ELECTRONS_PER_LUX_SECOND_UM2 = 4090.0  # at 555 nm
 _LENS_TRANSMISSION = 0.9
@@ -75,8 +75,8 @@ def _with_pixel(spot_px: float) -> float:
 
 @shader
 def develop(sensor: Sensor, radiance: Colour, column: Lanes, line: Lanes) -> Lanes:
-    """Packed red, green and blue bytes, or centikelvin, or the bits of a float for the meter."""
-    if sensor.kind == LIGHT_METER:
+    """Packed red, green and blue bytes, or centikelvin, or the bits of the mean radiance."""
+    if sensor.kind == RADIANCE:
         return bits_of((radiance[0] + radiance[1] + radiance[2]) * (1 / 3))
     pixel = _scramble((line << 16) | column)
     chance = pixel ^ sensor.frame_key

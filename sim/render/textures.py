@@ -54,22 +54,34 @@ class Atlas:
 
     def index_of(self, material: Material) -> int:
         if material not in self._indices:
-            side = len(material.colour)
-            if side & (side - 1) or material.colour.shape != (*material.heat.shape, 3):
-                raise ValueError(f"{material.name}: textures are square, a power of two wide")
-            start = self.texels.claim(_stored_texels(side))
-            level = np.dstack([material.colour, material.heat])
-            while len(level):
-                _store_level(level, self.texels.array[start + _stored_texels(len(level) // 2) :])
-                level = _halved(level)
+            start = self._start_of(material)
             index = self._indices[material] = self.materials.claim(1)
             pairs = material.emissivity, material.day_k, material.night_k, material.powered_k
-            self.materials.array[index] = (start, side, material.glow_lux, *pairs)
+            self.materials.array[index] = (start, len(material.colour), material.glow_lux, *pairs)
         return self._indices[material]
 
     @property
     def unused_texels(self) -> int:
-        return self.texels.used - sum(_stored_texels(len(m.colour)) for m in self._indices)
+        live = self.materials.array[list(self._indices.values())]
+        sides = dict(zip(live["start"], live["side"], strict=True))
+        return self.texels.used - sum(_stored_texels(int(side)) for side in sides.values())
+
+    def _start_of(self, material: Material) -> int:
+        for other, index in self._indices.items():
+            if other.colour is material.colour and other.heat is material.heat:
+                return self.materials.array[index]["start"]
+        side = len(material.colour)
+        if side & (side - 1) or (material.colour.shape, material.heat.shape) != (
+            (side, side, 3),
+            (side, side),
+        ):
+            raise ValueError(f"{material.name}: textures are square, a power of two wide")
+        start = self.texels.claim(_stored_texels(side))
+        level = np.dstack([material.colour, material.heat])
+        while len(level):
+            _store_level(level, self.texels.array[start + _stored_texels(len(level) // 2) :])
+            level = _halved(level)
+        return start
 
 
 _shared: list[Atlas] = []
@@ -128,7 +140,7 @@ def choose_levels(side: Lanes, variance: Lanes) -> tuple[Lanes, Lanes]:
 
 @shader
 def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The address of the four texels around (u, v), and how far right and down it lies among them."""
+    """Where the four texels around (u, v) are, and how far right and down of the first it is."""
     side = spread(1) << level
     last = side - 1
     x = at_least(u - floor(u), 0.0) * to_float(side) - 0.5

@@ -52,6 +52,10 @@ def pose_rows(state: BodyState) -> tuple[Floats, ...]:
     )
 
 
+def pose_of(state: BodyState) -> Floats:
+    return np.concatenate(pose_rows(state), dtype=float).reshape(6, 3)
+
+
 @kernel
 def mount_camera(body: Floats, rotation: Floats, position_m: Floats) -> Floats:
     """The pose in world axes of a camera that is fixed to a body."""
@@ -65,7 +69,7 @@ def mount_camera(body: Floats, rotation: Floats, position_m: Floats) -> Floats:
 
 
 @kernel
-def _earlier(pose: Floats, delay_s: float) -> Floats:
+def earlier(pose: Floats, delay_s: float) -> Floats:
     before = pose.copy()
     turn = rotation_vector_to_matrix(np.array(scaled(row(pose, SPIN), -delay_s)))
     for axis in range(3):
@@ -77,10 +81,10 @@ def _earlier(pose: Floats, delay_s: float) -> Floats:
 @kernel
 def relative_poses(camera_now: Floats, bodies: Floats, delay_s: float) -> Floats:
     """Bodies' poses, from world axes into a camera's, as they were `delay_s` ago."""
-    camera = _earlier(camera_now, delay_s)
+    camera = earlier(camera_now, delay_s)
     poses = np.empty_like(bodies)
     for index in range(len(bodies)):
-        body, pose = _earlier(bodies[index], delay_s), poses[index]
+        body, pose = earlier(bodies[index], delay_s), poses[index]
         for axis in range(3):
             put(pose, axis, turned_back(body, (camera[0, axis], camera[1, axis], camera[2, axis])))
         offset = moved(row(body, ORIGIN), row(camera, ORIGIN), -1.0)

@@ -1,0 +1,1 @@
+"""AirSim draws the scene; landbench flies it and adds heat, fog and the sensors."""
