@@ -25,6 +25,7 @@ def needs_preflight(settings: TrialSettings) -> bool:
     return (
         bool(identity.plugin_targets(settings))
         or settings.autopilot.name == "px4"
+        or settings.renderer.name == "airsim"
         or _names_calibration(settings)
         or _names_network(settings)
     )
@@ -39,6 +40,10 @@ def preflight(settings: TrialSettings) -> None:
         from ..sim.flight.px4.process import check_px4
 
         check_px4(settings.autopilot)
+    if settings.renderer.name == "airsim":
+        from .stage import Stage
+
+        Stage(settings, seed=0).renderer.close()
     if _names_calibration(settings):
         from ..sim.render.rig import build_rig
 

@@ -48,4 +48,6 @@ class TrialSettings(Settings):
             raise ValueError(f"perception={band} needs cameras.{band}, which is not fitted")
         if self.pad.size_m > min(self.ugv.deck_length_m, self.ugv.deck_width_m):
             raise ValueError("pad.size_m must fit within ugv.deck_length_m and ugv.deck_width_m")
+        if self.renderer.name == "airsim" and not self.pad.present:
+            raise ValueError("renderer=airsim needs a pad: its level's safe ground is not known")
         return self

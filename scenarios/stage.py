@@ -29,7 +29,13 @@ class Stage:
     @cached_property
     def renderer(self) -> Renderer:
         """Made at first use, so that a trial that looks at nothing pays for no cameras."""
-        return Renderer(self.settings.cameras, self.weather, self.world, self.seed)
+        settings, engine = self.settings, None
+        if settings.renderer.name == "airsim":
+            from ..sim.render.airsim.engine import AirSimEngine
+
+            vehicles = 1 + settings.world.lookalikes
+            engine = AirSimEngine(settings.renderer, self.world, self.drive.deck_at, vehicles)
+        return Renderer(settings.cameras, self.weather, self.world, self.seed, engine)
 
     def close(self) -> None:
         if "renderer" in vars(self):

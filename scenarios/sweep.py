@@ -173,6 +173,10 @@ def _patience(experiment: Experiment) -> tuple[int, float]:
         raise InputError("controller=external listens on loopback, so it needs launcher=local")
     if waits_s:
         return 1, settings.hang_s + max(waits_s)
+    if any(cell.settings.renderer.name == "airsim" for cell in experiment.cells):
+        if settings.launcher.name != "local":
+            raise InputError("renderer=airsim has one server, so it needs launcher=local")
+        return 1, settings.hang_s + max(c.settings.renderer.timeout_s for c in experiment.cells)
     return settings.jobs or usable_cores(), settings.hang_s
 
 

@@ -211,7 +211,7 @@ class Trial:
         if self._log:
             with self._timed("scoring"):
                 self.frame_scorer.score(truth, percept)
-                if percept and percept.safety:
+                if percept and percept.safety and self.settings.renderer.name == "embedded":
                     self._score_zones(truth, percept.safety)
                 self._log.add_frame(self._frame, truth, percept)
         self._frame += 1

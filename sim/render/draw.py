@@ -10,7 +10,6 @@ from .atmosphere import Light, through_fog
 from .lanes import (
     LANES,
     Lanes,
-    spread,
     Record,
     Table,
     at_most,
@@ -19,6 +18,7 @@ from .lanes import (
     load,
     lowest_bit,
     shader,
+    spread,
     store,
     store_square,
     where,

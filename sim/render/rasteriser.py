@@ -3,7 +3,6 @@
 import itertools
 import math
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple

@@ -95,8 +95,8 @@ class Client:
         )
         if "argument" in text.lower():
             raise _WrongArgumentCountError(
-                f"renderer: version mismatch: {method} at {self.address} does not take the arguments "
-                f"of AirSim 1.8.1, Colosseum or Cosys-AirSim ({text})"
+                f"renderer: version mismatch: {method} at {self.address} does not take the "
+                f"arguments of AirSim 1.8.1, Colosseum or Cosys-AirSim ({text})"
             )
         raise AirSimError(f"renderer: AirSim at {self.address} refused {method}: {text}")
 

@@ -119,7 +119,8 @@ class AirSimEngine:
         if pinhole.fx < _LEAST_SHARPNESS * camera.fx:
             raise AirSimError(
                 f"renderer: AirSim's {pinhole.width}x{pinhole.height} images are too coarse for a "
-                f"{camera.width}x{camera.height} camera; use the file of `landbench airsim settings`"
+                f"{camera.width}x{camera.height} camera;"
+                " start it with the file that `landbench airsim settings` prints"
             )
         poses = relative_poses(eye, np.array([_WORLD, *vehicles]), 0.0)
         depth_m = np.fmin(np.where(reply.depth_m > 0, reply.depth_m, np.inf), _FARTHEST_M)

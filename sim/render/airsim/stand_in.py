@@ -151,7 +151,9 @@ class Api:
     def simSetSegmentationObjectID(self, name: str, segment: int, is_regex: bool) -> bool:
         pattern = re.compile(name if is_regex else re.escape(name), re.IGNORECASE)
         found = [name for name in self._segmented() if pattern.fullmatch(name)]
-        return any([self._change(name, segment=segment) for name in found])
+        for match in found:
+            self._change(match, segment=segment)
+        return bool(found)
 
     def simGetSegmentationObjectID(self, name: str) -> int:
         return self._segmented().get(name, -1)
