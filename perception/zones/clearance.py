@@ -1,4 +1,4 @@
-"""The margin that safe ground keeps from objects: measured on the map, and not left to be learnt."""
+"""The margin that safe ground keeps from objects, measured on the map and not learnt."""
 
 import cv2
 import numpy as np

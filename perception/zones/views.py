@@ -106,7 +106,7 @@ def _labels(example: Example, band: Band, cells: tuple[int, int], focal_px: floa
 
 
 def _mark_objects(labels: Image, clear: Image, band: Band) -> None:
-    """Far from objects, unsafe ground is mostly road, which a photograph cannot tell from a yard."""
+    """Far from objects, unsafe ground is mostly road, which in a photograph could be a yard."""
     labels[..., OBJECT] = objects = clear < 0.25
     in_margin = distance_m(objects, labels[..., LOG_DEPTH]) < 0.9 * CLEARANCE_M
     known = (clear < 1) | (labels[..., SAFE] == 1) | in_margin
