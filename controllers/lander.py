@@ -101,9 +101,11 @@ class Lander:
         jolt = jolted(telemetry, self._commanded_s)
         settings, height_m = self._settings, float(now.pad_offset_m[2])
         late = now.time_s > settings.give_up_s + 10.0 * (unread_s < 1.0 and height_m < 8.0)
+        # Shapes whose markers never read earn only twice the patience of an empty view.
+        missing_s = max(min(unseen_s, now.time_s), min(unread_s, now.time_s) / 2)
         if self._diversion and unread_s < 0.2 and now.time_s < settings.give_up_s - 15.0:
             self._diversion = None
-        elif self._diversion is None and (late or min(unseen_s, now.time_s) > settings.search_s):
+        elif self._diversion is None and (late or missing_s > settings.search_s):
             self._diversion = Diversion(settings, self._onboard, now)
         if self._diversion:
             return self._diversion.guide(
