@@ -15,8 +15,8 @@ from .steering import Demand, limited, pursue, ramp
 from .touchdown import FLARE_S, arrival_mps, low_foot_m, surge_mps
 from .tracking import Estimate
 
-SURVEY_HEIGHT_M = 20.0
-CROSSING_HEIGHT_M = 16.0  # above trees and roofs
+SURVEY_HEIGHT_M = 22.0
+CROSSING_HEIGHT_M = 19.0  # above trees and roofs
 AMPLE_CLEARANCE_M = 5.0
 LEAST_CLEARANCE_M = 1.0  # beyond the margin that the safety map already keeps
 PERSON_CLEARANCE_M = 3.5
@@ -35,7 +35,7 @@ class Diversion:
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
         self._views = 0
-        self._stale = False
+        self._stale = self._open_way = False
 
     def observe(self, percept: Percept, rotation: Floats, own_m: Floats, height_m: float) -> None:
         """The aircraft's state is that at the percept's time."""
@@ -64,13 +64,13 @@ class Diversion:
         velocity = now.velocity_mps[:2]
         cut = jolt and feet_m < 0.3
         if self._goal_m is None:
-            high = height_m > CROSSING_HEIGHT_M - 2 and self._views > 0
+            high = height_m > CROSSING_HEIGHT_M and self._views > 0
             wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
             sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -2.0, 2.0 * height_known))
             return Demand("survey", limited(1.2 * (wanted - velocity), 3.5), sink, cut)
         error_m = self._goal_m - now.position_m[:2]
         miss_m = math.hypot(*error_m)
-        clear_way = miss_m < 1.5 + 0.3 * feet_m or height_m > CROSSING_HEIGHT_M - 3
+        clear_way = self._open_way or miss_m < 2.0 or height_m > CROSSING_HEIGHT_M
         slip_mps = surge_mps(lean, feet_m) - velocity
         # Near the ground, standing still matters more than the spot.
         error_m *= clear_way * ramp(feet_m, 0.3, 1.0)
@@ -79,7 +79,7 @@ class Diversion:
             arrival_mps(feet_m, self._settings.touchdown_mps), self._settings.descent_mps, 2.5
         )
         if feet_m > 0.5:
-            sink *= ramp(miss_m / (0.5 + 0.15 * feet_m), 1.0, 0.5)
+            sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
             sink *= ramp(math.hypot(*slip_mps) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (height_m < 6.0 and below_m < now.height_m - 1.0):
             sink = -2.0
@@ -106,3 +106,8 @@ class Diversion:
             worth += 1.5 * np.exp(-((from_goal_m / 3.0) ** 2)) + 0.4 * (from_goal_m < 0.3)
         found = len(worth) and worth.max() > -math.inf
         self._goal_m = points_m[worth.argmax()] if found else None
+        if self._goal_m is not None:
+            # Safe ground keeps a margin, so the way over it is free of anything tall.
+            way_m = np.linspace(now.position_m[:2], self._goal_m, 12)
+            way = [clearance_m[self._map.cell_of(point_m)] > 0 for point_m in way_m]
+            self._open_way = sum(way) >= len(way) - 1

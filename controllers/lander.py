@@ -112,9 +112,10 @@ class Lander:
                 now, self._steering.lean, telemetry.range_m, tracker.height_known, jolt
             )
         if unseen_s == math.inf:
-            # It was released at about the vehicle's velocity, so it keeps that, and sinks for fog.
+            # It starts at about the vehicle's velocity, so it keeps that. If it cannot even see
+            # the ground it is in fog, and sinks a little.
             room = telemetry.range_m is None and now.position_m[2] < settings.blind_descent_m
-            return Demand("search", np.zeros(2), 1.5 * (room and now.time_s > 0.7))
+            return Demand("search", np.zeros(2), 1.5 * (room and frame_s - tracker.flowed_s > 0.6))
         if unread_s < 1.0 or unseen_s > 1.0 or height_m > READING_HEIGHT_M + 1.5:
             self._unread_near_s = now.time_s
         elif now.time_s - self._unread_near_s > UNREAD_PATIENCE_S:

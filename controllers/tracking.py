@@ -81,6 +81,8 @@ class Tracker:
         """When the vehicle was last seen, by its markers or only by its shape."""
         self.read_s = -math.inf
         """When its markers were last read."""
+        self.flowed_s = 0.0
+        """When the ground's motion was last seen."""
         self.height_known = False
         self._telemetry = telemetry
         first = telemetry.inertial[-1]
@@ -92,7 +94,6 @@ class Tracker:
         self._velocity_gained = np.zeros(3)
         self._refused = {"pad": 0, "flow": 0, "range": 0}
         self._surprise = 3.0
-        self._flowed_s = first.time_s
         self._wind_mps = np.zeros(2)
         self._noise = _process_noise(False, 1.0)
         self._mean = np.zeros(SIZE)
@@ -195,7 +196,7 @@ class Tracker:
         earlier = min(self._velocities, key=lambda entry: abs(entry[0] - flow.since_s))[1]
         lag = (self._velocity_gained - earlier) / 2
         distance = model.observe_flow(self._mean, self._covariance, before, after, span_s, lag)
-        self._flowed_s = self._time_s
+        self.flowed_s = self._time_s
         if self._accepts("flow", distance < 16.0) and distance >= 16.0:
             # The ground speed is wrong, and the vehicle's with it: their difference is not.
             for k in range(2):
@@ -205,7 +206,7 @@ class Tracker:
     def feel_airspeed(self, airspeed_mps: Floats) -> None:
         """With nothing to see, drag and the last known wind keep the ground speed from drifting."""
         velocity = self._mean[VELOCITY : VELOCITY + 2]
-        if self._time_s - self._flowed_s < BLIND_AFTER_S:
+        if self._time_s - self.flowed_s < BLIND_AFTER_S:
             self._wind_mps += 0.02 * (velocity - airspeed_mps - self._wind_mps)
         elif self._time_s - self.sighted_s > BLIND_AFTER_S:
             for k, miss in enumerate(airspeed_mps + self._wind_mps - velocity):
