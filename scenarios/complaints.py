@@ -22,8 +22,9 @@ def complaint(
         cause = "is needed"
     elif problem["type"] == "value_error":
         cause = problem["msg"].removeprefix("Value error, ")
+        key = "" if cause.startswith(f"{key}.") else key
     elif problem["type"] == "model_type":
-        cause = f"should hold settings, not {problem['input']!r:.80}"
+        cause = _not_settings(key, problem["input"])
     else:
         cause = f"{problem['msg'].removeprefix('Input ')}, not {problem['input']!r:.80}"
     file = next((layer.file for layer in reversed(layers) if _holds(layer.values, path)), None)
@@ -48,13 +49,33 @@ def _holds(node: Any, path: Sequence[str | int]) -> bool:
     return True
 
 
+def _not_settings(key: str, value: Any) -> str:
+    if value is None:
+        return "has no settings under it; in a file, indent them"
+    cause = f"should hold settings, not {value!r:.80}"
+    if value in ("None", "none", False):
+        return f"{cause}; null leaves it out"
+    if key == "perception.detector" and str(value).endswith(".onnx"):
+        return f"{cause}; an ONNX file goes in perception.detection.weights"
+    return f"{cause}; a class goes in {key}._target_" if key == "perception.detector" else cause
+
+
 def _unknown(key: str, value: Any, known_keys: list[str]) -> tuple[str, str]:
     if "." in key and key in known_keys and isinstance(value, str | int | float):
         return key, "no such setting here; in a file, nest the parts of a dotted key"
     while isinstance(value, Mapping) and value:
         name, value = next(iter(value.items()))
         key = f"{key}.{name}"
-    same_name = [known for known in known_keys if known.endswith(f".{key.rpartition('.')[2]}")]
-    alike = difflib.get_close_matches(key, known_keys, 1, cutoff=0.75) or same_name
+    group, _, within = key.partition(".")
+    if within.startswith(f"{group}."):
+        return key, f"no such setting; a file in {group}/ holds its keys without `{group}:` above"
+    name = key.rpartition(".")[2]
+    similar = [known for known in known_keys if _is_like(name, known.rpartition(".")[2])]
+    alike = difflib.get_close_matches(key, similar, 1, cutoff=0)
     hint = f"did you mean {alike[0]}?" if alike else "`landbench run --cfg job` lists them"
     return key, f"no such setting; {hint}"
+
+
+def _is_like(typed: str, name: str) -> bool:
+    """Misspelt, or without its unit."""
+    return name.startswith(f"{typed}_") or difflib.SequenceMatcher(a=typed, b=name).ratio() >= 0.7

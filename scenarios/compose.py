@@ -119,7 +119,7 @@ class Composer:
 
     def _compose(self, chosen: Mapping[str, Any]) -> tuple[str, TrialSettings, RunSettings]:
         choices = {
-            key: re.sub(r"\.ya?ml$", "", str(value))
+            key: self._files.option_named(key, str(value))
             for key, value in chosen.items()
             if self._files.is_group(key) and isinstance(value, str | int)
         }

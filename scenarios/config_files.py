@@ -28,6 +28,7 @@ MAX_FILE_BYTES = 1_000_000
 SUFFIXES = (".yaml", ".yml")
 _PRIMARY = "landbench"
 _ODD_BASE = re.compile(r"[-+]?(0+[1-7][0-7]+|[1-9]\d*(:[0-5]?\d)+(\.\d*)?)")
+_CLASS = re.compile(r"(\w+\.)+[A-Z]\w*")
 _PACKAGE_HEADER = re.compile(r"^\s*#\s*@package\s+(\S+)", re.MULTILINE)
 
 
@@ -47,6 +48,11 @@ class ConfigFiles:
 
     def is_group(self, key: str) -> bool:
         return key in self._source.groups or "/" in key
+
+    def option_named(self, group: str, text: str) -> str:
+        """`text` may be the option's file, as a shell completes it."""
+        named = (file for file in self._source.files_of(group) if file == Path(text).resolve())
+        return next((file.stem for file in named), re.sub(r"\.ya?ml$", "", text))
 
     def options(self, group: str) -> list[str]:
         return self._source.list(group, ObjectType.CONFIG)
@@ -120,23 +126,23 @@ class _Source(ConfigSource):
         return config_path == _PRIMARY or bool(self._named(config_path))
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        return sorted({file.stem for file in self._files_of(config_path)})
+        return sorted({file.stem for file in self.files_of(config_path)})
 
     def _named(self, config_path: str) -> Sequence[Path]:
         group, _, name = config_path.rpartition("/")
-        return [file for file in self._files_of(group) if name in (file.stem, file.name)]
+        return [file for file in self.files_of(group) if name in (file.stem, file.name)]
 
-    def _files_of(self, group: str) -> Sequence[Path]:
+    def files_of(self, group: str) -> Sequence[Path]:
         files = (file for folder in self.folders for file in (folder / group).glob("*.y*ml"))
         return [file for file in files if file.suffix in SUFFIXES and file.is_file()]
 
     def no_such_choice(self, group: str, option: str) -> InputError:
         choices = self.list(group, None)
         offer = f"choose from {', '.join(choices)}, or " if choices else ""
-        return InputError(
-            f"{group}: no choice {option!r}; {offer}put {group}/{Path(option).name}.yaml in the"
-            " working folder or under --config-dir"
-        )
+        advice = f"put {group}/{Path(option).name}.yaml in the working folder or under --config-dir"
+        if group in ("perception", "controller") and _CLASS.fullmatch(option):
+            advice = f"plug a class in with {group}._target_={option}"
+        return InputError(f"{group}: no choice {option!r}; {offer}{advice}")
 
     def file(self, config_path: str) -> Path:
         found = self._named(config_path)
@@ -154,12 +160,12 @@ class _Source(ConfigSource):
         package = header[1] if header else None
         if config_path.startswith(f"{SCENARIO}/"):
             package = package or "_global_"
-            self._choose_groups_by_name(config)
+            self._complete_defaults(config, self.file(config_path).stem)
         return ConfigResult(self.provider, self.path, config, {"package": package})
 
-    def _choose_groups_by_name(self, scenario: DictConfig) -> None:
-        """`perception: ir`, at the top or in `defaults`, means `override /perception: ir`."""
-        scenario.pop(SCENARIO, None)  # as `--cfg job` prints it; the file's name is what counts
+    def _complete_defaults(self, scenario: DictConfig, own_name: str) -> None:
+        """At the top or in `defaults`, `perception: ir` means `override /perception: ir`, and
+        `scenario: night` starts from that scenario."""
         named = [
             {key: scenario.pop(key)}
             for key, value in scenario.items_ex(resolve=False)
@@ -171,12 +177,13 @@ class _Source(ConfigSource):
         bases, choices = [], []
         for entry in [*listed, *named]:
             key = str(next(iter(entry), "")) if isinstance(entry, Mapping) else ""
-            if (group := key.removeprefix("override ").lstrip("/")) in set(self.groups) - {
-                SCENARIO
-            }:
-                choices.append({f"override /{group}": entry[key]})
-            else:
+            group = key.removeprefix("override ").lstrip("/")
+            if group not in self.groups:
                 bases.append(entry)
+            elif group != SCENARIO:
+                choices.append({f"override /{group}": entry[key]})
+            elif entry[key] != own_name:  # `--cfg job` prints a scenario's own name
+                bases.append(entry[key])
         scenario.defaults = bases + choices
 
 

@@ -53,7 +53,7 @@ def find_limit(
 
     @cache
     def at(place: int) -> Experiment:
-        value = value_at(PLACES[place])
+        value = value_at(float(PLACES[place]))
         step = abs(value_at(PLACES[place] + PLACES[1]) - value)
         value = round(value, 0 if whole else 1 - math.floor(math.log10(step)))
         assignment = Assignment(key, (min(max(value, low), high),), swept=True)

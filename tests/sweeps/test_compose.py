@@ -63,15 +63,30 @@ def test_list_items_resets_and_interpolations(desk):
         DUSK.removeprefix("# @package _global_\n"),
         "# At dusk\n" + DUSK.replace("0.01", "1e-2"),
         "defaults: [night]\nweather: {visibility_m: '40'}",
+        "scenario: night\nweather: {visibility_m: 40}",
+        "defaults:\n- scenario: night\n- _self_\nweather: {visibility_m: 40}",
     ],
-    ids=["clean", "windows", "no header", "exponent", "inherited"],
+    ids=["clean", "windows", "no header", "exponent", "inherited", "base named", "base listed"],
 )
 def test_a_scenario_file_reads_the_same_however_it_was_saved(desk, text):
     expected = {"weather.light_lux": "0.01", "weather.visibility_m": "40"}
     desk.write("conf/scenario/dusk.yaml", text)
     assert changes("scenario=dusk", config_dir="conf") == expected
     desk.write("scenario/here.yml", text)
-    assert changes("scenario=here") == expected
+    assert changes("scenario=here") == changes("scenario=./scenario/here.yml") == expected
+
+
+def test_a_misspelt_base_is_not_flown_as_day(desk):
+    desk.write("scenario/mine.yaml", "scenario: nihgt")
+    assert "no choice 'nihgt'" in desk.refusal("run", "scenario=mine")
+
+
+@pytest.mark.parametrize("name", ["straße.csv", "route (1).csv", "~/route.csv"])
+def test_a_files_name_needs_no_quotes(desk, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(desk.folder))
+    file = desk.write(name.removeprefix("~/"), "0,0\n100,0\n")
+    cells = Composer().experiment([f"ugv.path=straight,{name}"]).cells
+    assert [cell.settings.ugv.path for cell in cells] == ["straight", str(file)]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +169,12 @@ def test_a_sweep_is_the_product_of_its_distinct_values(desk):
         ("-m trials=1,2", "trials: must be the same"),
         ("-m weather.wind_mps=interval(1,2)", "range("),
         ("-m seed=range(0,1000000000)", "at most"),
+        ("-m ugv.speed_mps=range(1,3,0)", "zero"),
+        ("-m ugv.speed_mps=range(1,3", "grammar"),
+        ("visibility=3", "did you mean weather.visibility_m?"),
+        ("controller.gain=2", "--cfg job"),
+        ("controller=mine.Lander", "controller._target_=mine.Lander"),
+        ("perception.detector=best.onnx", "perception.detection.weights"),
         ("night", "KEY=VALUE"),
         ("out=/proc/run", "out: cannot write"),
         ("--config-dir nowhere", "no such folder"),
@@ -175,6 +196,8 @@ def test_cfg_prints_settings_that_make_a_scenario_file(desk):
     assert yaml.safe_load(desk.out)["ugv"]["path"] == "figure_eight"
     desk.write("scenario/copy.yaml", desk.out)
     assert changes("scenario=copy") == SCENARIOS["winding"]
+    desk.write("scenario/copy.yaml", desk.out.replace("scenario: winding", "scenario: copy"))
+    assert changes("scenario=copy") == SCENARIOS["winding"]
 
 
 def test_help_and_settings_errors_load_nothing_heavy(desk):
@@ -195,4 +218,6 @@ def test_the_reference_of_settings_is_current_and_misses_none():
     writer = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "write_settings.py"))
     page = writer["PAGE"].read_text(encoding="utf-8")
     assert page == writer["page"](), "run `python docs/write_settings.py`"
-    assert [key for key, _ in leaves(TrialSettings().model_dump()) if f"`{key}`" not in page] == []
+    settings = TrialSettings().model_dump()
+    settings["renderer"]["surfaces"] = {}  # one setting, whose keys are the user's
+    assert [key for key, _ in leaves(settings) if f"`{key}`" not in page] == []
