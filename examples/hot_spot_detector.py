@@ -1,7 +1,7 @@
 """A detector of your own: the heated pad is the largest hot, roughly square patch in view.
 
     landbench run --config-dir examples scenario=night \
-        +perception.detector._target_=hot_spot_detector.HotSpotDetector
+        perception.detector._target_=hot_spot_detector.HotSpotDetector
 """
 
 import cv2

@@ -1,6 +1,7 @@
 """What the class names of other people's data sets and models mean here."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 BACKGROUND = "background"
@@ -17,4 +18,5 @@ _MEANINGS = {name: meaning for meaning, names in _USUAL.items() for name in name
 
 def meaning_of(name: str, renamed: Mapping[str, str]) -> str:
     """The user's new name for a class, else its usual meaning, else the name itself."""
-    return renamed.get(name) or _MEANINGS.get(re.sub(r"[\s_'-]", "", name.lower()), name)
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
+    return renamed.get(name) or _MEANINGS.get(letters, name)

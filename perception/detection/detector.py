@@ -164,7 +164,7 @@ def _joined(fine: Found, coarse: Found) -> Found:
     weaker = (fine.classes[:, None] == coarse.classes) & (fine.scores[:, None] < coarse.scores)
     small = 2 * fine.sides[:, None] < coarse.sides
     fine = fine.where(~(inside & weaker & small).any(1))
-    return Found(*map(np.concatenate, zip(fine, coarse, strict=True)))
+    return Found._make(map(np.concatenate, zip(fine, coarse, strict=True)))
 
 
 def _distinct(found: Found, groups: Sequence[int], width: int, height: int) -> Found:

@@ -171,7 +171,7 @@ class Network(nn.Module):
         else:
             stem = _convolution(size, channels, widths[0] // 2, 6, 2)
             entries = [nn.Sequential(stem, _convolution(size, widths[0] // 2, widths[0], 3, 2))]
-        entries += [_convolution(size, *widths[level : level + 2], 3, 2) for level in range(3)]
+        entries += [_convolution(size, fine, coarse, 3, 2) for fine, coarse in pairwise(widths)]
         stages = [
             nn.Sequential(entry, _stage(size, width, width, depth))
             for entry, width, depth in zip(entries, widths, size.depths, strict=True)

@@ -168,8 +168,8 @@ def _description(path: Path) -> Path:
 def _class_names(file: Path, entries: Mapping[str, Any]) -> tuple[str, ...]:
     names = entries.get("names")
     if isinstance(names, dict):
-        names = [names.get(str(number)) for number in range(len(names))]
-    if not names or not isinstance(names, list) or not all(isinstance(n, str) for n in names):
+        names = [names.get(str(number), "") for number in range(len(names))]
+    if not names or not isinstance(names, list) or not all(n and isinstance(n, str) for n in names):
         raise InputError(f"{file}: `names` must list the classes, or number them from 0")
     return tuple(names)
 
@@ -186,7 +186,8 @@ def _text(file: Path) -> str:
 
 
 def _label_places(image: Path) -> list[Path]:
-    return [sibling(image, "labels", ".txt"), image.with_suffix(".txt")]
+    places = (sibling(image, "labels", ".txt"), image)
+    return [place.with_suffix(suffix) for suffix in (".txt", ".TXT") for place in places]
 
 
 def _label_file(image: Path) -> Path | None:
