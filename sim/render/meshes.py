@@ -7,7 +7,7 @@ import numpy as np
 from ...core.jit import kernel
 from ..scene import GROUND_ID, Mesh
 from .lanes import LANES, Table, shader
-from .pool import Pool
+from .pool import Pool, fresh_pages
 from .textures import shared_atlas
 from .vectors import dot, moved, row, scaled
 
@@ -46,9 +46,9 @@ class Stored(NamedTuple):
 class MeshStore:
     def __init__(self) -> None:
         self._atlas = shared_atlas()
-        self._triangles = Pool(TRIANGLE, 100_000)
-        self._batches = Pool(BATCH, 100_000 // BATCH_TRIANGLES)
-        self._objects = Pool(OBJECT, 20_000)
+        self._triangles = Pool(fresh_pages(TRIANGLE, 100_000))
+        self._batches = Pool(fresh_pages(BATCH, 100_000 // BATCH_TRIANGLES))
+        self._objects = Pool(fresh_pages(OBJECT, 20_000))
 
     @property
     def triangle_count(self) -> int:

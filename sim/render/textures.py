@@ -48,8 +48,8 @@ class Atlas:
     repeats its first texel at its end, so the four texels of a look-up are adjacent."""
 
     def __init__(self) -> None:
-        self.texels = Pool(np.int32, 48_000_000)
-        self.materials = Pool(MATERIAL, 256)
+        self.texels = Pool(np.empty(48_000_000, np.int32))  # NumPy asks for huge pages
+        self.materials = Pool(np.empty(256, MATERIAL))
         self._indices: WeakKeyDictionary[Material, int] = WeakKeyDictionary()
 
     def index_of(self, material: Material) -> int:

@@ -7,14 +7,14 @@ one `Lanes`. A pixel has four samples, spread over its spot and its exposure.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from .lanes import LANES, Table
+from .pool import fresh_pages
 
 PACKET, BLOCK = 4, 16
 SAMPLES = 4
 MOST_TAPS = 6
-SHADOW_SIDE, SHADOW_MAPS = 128, 192
+SHADOW_SIDE, SHADOW_MAPS = 128, 128
 
 # A triangle in view. A plane is the a, b, c of a x + b y + c, for the ray (x, y, 1).
 FACET = np.dtype(
@@ -93,7 +93,7 @@ class Shortlist(NamedTuple):
 
     @classmethod
     def empty(cls, capacity: int) -> "Shortlist":
-        return cls(np.empty((capacity, 4), np.float32), *np.empty((2, capacity), np.int32))
+        return cls(fresh_pages(np.float32, capacity, 4), *fresh_pages(np.int32, 2, capacity))
 
 
 class Workspace(NamedTuple):
@@ -112,25 +112,17 @@ class Workspace(NamedTuple):
     @classmethod
     def empty(cls, capacity: int) -> "Workspace":
         """Room for `capacity` triangles in view. Facet 0 is the sky."""
-        looks = _aligned(np.float32, capacity * LOOK_ROWS * 4).reshape(capacity, LOOK_ROWS, 4)
-        looks[0] = 0.0
+        looks = fresh_pages(np.float32, capacity, LOOK_ROWS, 4)
         looks[0, INVERSE_DEPTH, 3] = looks[0, TURNING, 3] = looks[0, TEXTURE_V, 3] = 1.0
         return cls(
-            np.empty(capacity, FACET),
+            fresh_pages(FACET, capacity),
             looks,
             Shortlist.empty(capacity),
-            np.empty(capacity, CASTER),
+            fresh_pages(CASTER, capacity),
             Shortlist.empty(capacity),
-            _aligned(np.int32, SHADOW_MAPS * SHADOW_SIDE**2 + 4)[:-4].reshape(SHADOW_MAPS, -1),
+            fresh_pages(np.int32, SHADOW_MAPS, SHADOW_SIDE**2),
             np.zeros(SHADOW_MAPS + 1, np.int64),
-            _aligned(BLOCK_STATE, 1),
-            _aligned(LAYER, LANES * SAMPLES),
-            _aligned(TAP, LANES * SAMPLES * MOST_TAPS),
+            fresh_pages(BLOCK_STATE, 1),
+            fresh_pages(LAYER, LANES * SAMPLES),
+            fresh_pages(TAP, LANES * SAMPLES * MOST_TAPS),
         )
-
-
-def _aligned(dtype: DTypeLike, count: int) -> Table:
-    """An array that starts on a cache line, where a `Lanes` loads twice as fast."""
-    size = count * np.dtype(dtype).itemsize
-    spare = np.empty(size + 64, np.uint8)
-    return spare[-spare.ctypes.data % 64 :][:size].view(dtype)
