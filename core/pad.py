@@ -86,7 +86,8 @@ class Pad:
                 -edges_m[top : bottom + 1], edges_m[left : right + 1], change
             )
             bright[top:bottom, left:right] += area_m2 / pixel_m**2
-        return np.rint(bright.clip(0, 1) * 255).astype(np.uint8)
+        bright *= 255  # in place: copies of a large pattern would stay on a worker's heap
+        return np.rint(bright, out=bright).clip(0, 255, out=bright).astype(np.uint8)
 
 
 def _pixels_under(edges_m: Floats, centre_m: float, size_m: float) -> tuple[int, int]:

@@ -110,10 +110,9 @@ def face_corners_m(pad: Pad) -> Floats:
 
 @lru_cache(maxsize=32)
 def _template(pad: Pad, level: int) -> Grey:
-    pattern = pad.pattern(FINEST_TEXELS >> level).astype(np.float32) / 255
-    return np.asarray(
-        cv2.GaussianBlur(pattern, (0, 0), BLUR_TEXELS, borderType=cv2.BORDER_REPLICATE), np.float32
-    )
+    pattern = np.divide(pad.pattern(FINEST_TEXELS >> level), 255, dtype=np.float32)
+    cv2.GaussianBlur(pattern, (0, 0), BLUR_TEXELS, dst=pattern, borderType=cv2.BORDER_REPLICATE)
+    return pattern
 
 
 def _placement(patch: Patch) -> tuple[float, float, float, int, int]:
