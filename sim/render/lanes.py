@@ -256,10 +256,10 @@ def _scalars(builder: Any, indices: Any) -> list[Any]:
 
 @_primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start bringing every other lane's flat index into the cache."""
+    """Start bringing each lane's flat index into the cache."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        for start in _scalars(builder, values[1])[::2]:
+        for start in _scalars(builder, values[1]):
             pointer = _address(context, builder, array, values[0], start, 4)[0]
             signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
             function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
@@ -268,29 +268,43 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, _INTS), emit
 
 
+def _transposed(builder: Any, quads: list[Any]) -> list[Any]:
+    """From four values for each lane to four `Lanes`: several times faster than four gathers."""
+    halves = [_pick(builder, quads[i], quads[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)]
+    rows = [_pick(builder, halves[i], halves[i + 4], range(LANES)) for i in range(4)]
+    evens = [4 * quad + offset for quad in range(4) for offset in (0, 2, LANES, LANES + 2)]
+    orders = evens, [lane + 1 for lane in evens]
+    for _ in range(2):
+        rows = [_pick(builder, rows[i], rows[i + 1], order) for order in orders for i in (0, 2)]
+    return rows
+
+
 @_primitive
 def fetch_four(_: Any, array: Any, index: Any) -> Any:
-    """The four consecutive values that start at each lane's own flat index.
-
-    One short load for each lane and a transpose are several times faster than four gathers.
-    """
+    """The four consecutive values that start at each lane's own flat index."""
     result = types.UniTuple(_lanes_of(array), 4)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         quads = [
             _read(context, builder, array, values[0], i, 4) for i in _scalars(builder, values[1])
         ]
-        halves = [
-            _pick(builder, quads[i], quads[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)
-        ]
-        rows = [_pick(builder, halves[i], halves[i + 4], range(LANES)) for i in range(4)]
-        evens = [4 * quad + offset for quad in range(4) for offset in (0, 2, LANES, LANES + 2)]
-        orders = evens, [lane + 1 for lane in evens]
-        for _ in range(2):
-            rows = [_pick(builder, rows[i], rows[i + 1], order) for order in orders for i in (0, 2)]
-        return context.make_tuple(builder, result, rows)
+        return context.make_tuple(builder, result, _transposed(builder, quads))
 
     return result(array, _INTS), emit
+
+
+@_primitive
+def fetch_square(_: Any, array: Any, upper: Any, lower: Any) -> Any:
+    """Two consecutive values at each lane's `upper` flat index, then two at its `lower`."""
+    result = types.UniTuple(_lanes_of(array), 4)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        starts = zip(_scalars(builder, values[1]), _scalars(builder, values[2]), strict=True)
+        pairs = ([_read(context, builder, array, values[0], i, 2) for i in both] for both in starts)
+        quads = [_pick(builder, above, below, range(4)) for above, below in pairs]
+        return context.make_tuple(builder, result, _transposed(builder, quads))
+
+    return result(array, _INTS, _INTS), emit
 
 
 @_primitive

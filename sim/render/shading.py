@@ -15,6 +15,7 @@ from .lanes import (
     clamp,
     fetch_shared,
     floor,
+    lane_numbers,
     load,
     lowest_bit,
     mix,
@@ -112,8 +113,13 @@ def shade_block(
         taps = _list_taps(tables.texels, work, blur, layer, taps)
     for index in range(taps):
         tap, texture = work.taps[index], work.layers[np.uint32(block.tap_layers[index])].texture
-        right, down, weight = load(tap.right, 0), load(tap.down, 0), load(tap.weight, 0)
-        seen = look_up(tables.texels, load(tap.address, 0), right, down, weight, light.thermal)
+        place = (
+            load(tap.addresses, 0),
+            load(tap.addresses, 1),
+            load(tap.right, 0),
+            load(tap.down, 0),
+        )
+        seen = look_up(tables.texels, place, load(tap.weight, 0), light.thermal)
         accumulate(texture, 0, seen[0])
         if not light.thermal:
             accumulate(texture, 1, seen[1])
@@ -239,10 +245,13 @@ def _list_taps(texels: Table, work: Workspace, blur: Blur, index: int, count: in
         u = load(layer.uv, 0) - load(layer.uv_rate, 0) * time_s
         v = load(layer.uv, 1) - load(layer.uv_rate, 1) * time_s
         finer = finer & (weight > 0.0)
-        address, right, down = locate(load(layer.start, 0), where(finer, level + 1, level), u, v)
+        upper, lower, right, down = locate(
+            load(layer.start, 0), where(finer, level + 1, level), u, v
+        )
         tap, work.block[0].tap_layers[count], count = work.taps[count], index, count + 1
-        prefetch(texels, address)
-        store(tap.address, 0, address)
+        prefetch(texels, where(lane_numbers() & 1 == 0, upper, lower))
+        store(tap.addresses, 0, upper)
+        store(tap.addresses, 1, lower)
         store(tap.right, 0, right)
         store(tap.down, 0, down)
         store(tap.weight, 0, weight)

@@ -17,7 +17,7 @@ from .lanes import (
     at_least,
     bits_of,
     clamp,
-    fetch_four,
+    fetch_square,
     floor,
     from_bits,
     shader,
@@ -40,15 +40,14 @@ MATERIAL = np.dtype(
 )
 # Variance in texels squared of a look-up: 1/4 from shrinking by (1 3 3 1) / 8, 1/6 from bilinear.
 _LOOK_UP_VARIANCE = 1 / 4 + 1 / 6
-_MOST_UNUSED_TEXELS = 8_000_000
+_MOST_UNUSED_TEXELS = 4_000_000
 
 
 class Atlas:
-    """Levels run from 1 x 1 upwards. Each texel is stored beside the one below it and each line
-    repeats its first texel at its end, so the four texels of a look-up are adjacent."""
+    """Levels run from 1 x 1 upwards. Each line repeats its first texel at its end."""
 
     def __init__(self) -> None:
-        self.texels = Pool(np.empty(48_000_000, np.int32))  # NumPy asks for huge pages
+        self.texels = Pool(np.empty(32_000_000, np.int32))  # NumPy asks for huge pages
         self.materials = Pool(np.empty(256, MATERIAL))
         self._indices: WeakKeyDictionary[Material, int] = WeakKeyDictionary()
 
@@ -95,14 +94,14 @@ def shared_atlas() -> Atlas:
 
 
 def _stored_texels(side: int) -> int:
-    return sum(2 * 2**level * (2**level + 1) for level in range(side.bit_length()))
+    return sum(2**level * (2**level + 1) for level in range(side.bit_length()))
 
 
 def _store_level(level: Any, texels: Any) -> None:
     side = len(level)
-    packed = np.pad(level.view(np.int32)[..., 0], (0, 1), mode="wrap")
-    pairs = texels[: 2 * side * (side + 1)].reshape(side, side + 1, 2)
-    pairs[..., 0], pairs[..., 1] = packed[:-1], packed[1:]
+    lines = texels[: side * (side + 1)].reshape(side, side + 1)
+    lines[:, :-1] = level.view(np.int32)[..., 0]
+    lines[:, -1] = lines[:, 0]
 
 
 @kernel
@@ -139,8 +138,8 @@ def choose_levels(side: Lanes, variance: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @shader
-def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Where the four texels around (u, v) are, and how far right and down of the first it is."""
+def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, ...]:
+    """Where the upper and lower texels around (u, v) are, and how far right and down it lies."""
     side = spread(1) << level
     last = side - 1
     x = at_least(u - floor(u), 0.0) * to_float(side) - 0.5
@@ -148,19 +147,20 @@ def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes
     left, top = floor(x), floor(y)
     column, line = to_int(left) & last, to_int(top) & last
     smaller_levels = (((side << level) - 1) & 0x55555555) + last  # the sum of 4^k + 2^k
-    return start + ((smaller_levels + (line << level) + line + column) << 1), x - left, y - top
+    first = start + smaller_levels + column
+    below = (line + 1) & last
+    return first + (line << level) + line, first + (below << level) + below, x - left, y - top
 
 
 @shader
-def look_up(
-    texels: Table, address: Lanes, right: Lanes, down: Lanes, weight: Lanes, thermal: bool
-) -> Colour:
+def look_up(texels: Table, place: tuple[Lanes, ...], weight: Lanes, thermal: bool) -> Colour:
     """`weight` times the albedo where `locate` pointed; or times the heat, as the first part."""
-    quad = fetch_four(texels, address)
+    upper, lower, right, down = place
+    quad = fetch_square(texels, upper, lower)
     right_weight = weight * right
     left_weight = weight - right_weight
     lower_left, lower_right = left_weight * down, right_weight * down
-    weights = (left_weight - lower_left, lower_left, right_weight - lower_right, lower_right)
+    weights = (left_weight - lower_left, right_weight - lower_right, lower_left, lower_right)
     if thermal:
         return _heat(quad, weights), weight, weight
     return (
@@ -180,6 +180,6 @@ def _albedo(quad: Lanes, weights: Lanes, channel: int) -> Lanes:
 
 @shader
 def _heat(quad: Lanes, weights: Lanes) -> Lanes:
-    left = to_float(quad[0] >> 24) * weights[0] + to_float(quad[1] >> 24) * weights[1]
-    right = to_float(quad[2] >> 24) * weights[2] + to_float(quad[3] >> 24) * weights[3]
-    return (left + right) * (1 / 255)
+    upper = to_float(quad[0] >> 24) * weights[0] + to_float(quad[1] >> 24) * weights[1]
+    lower = to_float(quad[2] >> 24) * weights[2] + to_float(quad[3] >> 24) * weights[3]
+    return (upper + lower) * (1 / 255)

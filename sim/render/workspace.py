@@ -69,7 +69,10 @@ LAYER = np.dtype(
 )
 # One look-up in a texture. They are listed first and then done together, which hides their latency.
 TAP = np.dtype(
-    [("address", np.int32, LANES), *((name, *_PIXELS) for name in ("right", "down", "weight"))]
+    [
+        ("addresses", np.int32, (2, LANES)),
+        *((name, *_PIXELS) for name in ("right", "down", "weight")),
+    ]
 )
 BLOCK_STATE = np.dtype(
     [
