@@ -108,10 +108,14 @@ class ReferenceScene:
         return [Mover(self._vehicle, moving_along(reference.vehicle_at, time_s), PLATFORM_ID)]
 
 
-def frame_drawer() -> Callable[[float], Image]:
+def frame_drawer(
+    width: int = reference.WIDTH, height: int = reference.HEIGHT
+) -> Callable[[float], Image]:
     weather = Weather.draw(WeatherSettings(), reference.SEED)
     weather = replace(weather, to_sun=tuple((TO_NED @ reference.TO_SUN).tolist()))
-    cameras = CamerasSettings(rgb=VisibleSettings(position_m=(0, 0, 0)), ir=None)
+    cameras = CamerasSettings(
+        rgb=VisibleSettings(width=width, height=height, position_m=(0, 0, 0)), ir=None
+    )
     renderer = Renderer(cameras, weather, ReferenceScene(), reference.SEED)
 
     def draw(time_s: float) -> Image:
