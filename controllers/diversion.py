@@ -11,6 +11,7 @@ from ..core.percepts import Percept
 from .candidates import ray_through
 from .ground_map import GroundMap
 from .settings import ControllerSettings
+from .slope_scan import SlopeScan
 from .steering import Demand, limited, pursue, ramp
 from .touchdown import FLARE_S, arrival_mps, low_foot_m, surge_mps
 from .tracking import Estimate
@@ -23,6 +24,8 @@ PERSON_CLEARANCE_M = 3.5
 COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 FIRST_LOOK_S = 1.5
+STEEPEST_DEG = 8.0
+SLOPE_REACH_M = 6.0
 
 
 class Diversion:
@@ -31,6 +34,7 @@ class Diversion:
         self._cameras = onboard.rig.cameras
         self._gear_m = onboard.airframe.gear_height_m
         self._map = GroundMap(now.position_m)
+        self._scan = SlopeScan()
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
@@ -53,11 +57,15 @@ class Diversion:
                 self._stale = True
 
     def guide(
-        self, now: Estimate, lean: Floats, range_m: float | None, height_known: bool, jolt: bool
+        self, now: Estimate, lean: Floats, beam_m: Floats | None, height_known: bool, jolt: bool
     ) -> Demand:
-        below_m = math.inf if range_m is None else range_m * float(now.rotation[2, 2])
-        height_m = min(now.height_m, below_m) if height_known else now.height_m
+        """`beam_m` leads from the aircraft, where it is now, to the rangefinder's last echo."""
+        below_m = math.inf if beam_m is None else float(beam_m[2])
+        height_m = min(now.height_m, below_m + 0.3) if height_known else now.height_m
         feet_m = height_m - self._gear_m
+        if (self._scan.finish(height_m) or 0.0) > STEEPEST_DEG:
+            self._map.rule_out(now.position_m, SLOPE_REACH_M)
+            self._stale = True
         if self._stale and (feet_m > COMMIT_HEIGHT_M or self._goal_m is None):
             self._stale = False
             self._choose_goal(now, feet_m)
@@ -76,16 +84,20 @@ class Diversion:
         error_m *= clear_way * ramp(feet_m, 0.3, 1.0)
         pull = pursue(error_m, slip_mps, 1.8 - ramp(feet_m, 2, 15), CRUISE_MPS)
         sink = min(
-            arrival_mps(feet_m, self._settings.touchdown_mps), self._settings.descent_mps, 2.5
+            arrival_mps(feet_m, self._settings.touchdown_mps), self._settings.descent_mps, 2.2
         )
         if feet_m > 0.5:
             sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
             sink *= ramp(math.hypot(*slip_mps) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (height_m < 6.0 and below_m < now.height_m - 1.0):
             sink = -2.0
+        pull = limited(pull, 3.0)
+        if sink > 0:
+            echo_m = None if beam_m is None else now.position_m + beam_m
+            pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
         foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
         flare = foot_m < FLARE_S * self._settings.touchdown_mps
-        return Demand("divert", limited(pull, 3.0), sink, cut or foot_m < 0, flare)
+        return Demand("divert", pull, sink, cut or foot_m < 0, flare)
 
     def _choose_goal(self, now: Estimate, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""

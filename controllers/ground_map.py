@@ -30,6 +30,7 @@ class GroundMap:
         self._safety = np.zeros((CELLS, CELLS), np.float32)
         self._weight = np.zeros((CELLS, CELLS), np.float32)
         self._people: list[Person] = []
+        self._ruled_out: list[tuple[Floats, float]] = []
 
     def points_m(self) -> Floats:
         """North and east of every cell."""
@@ -67,6 +68,10 @@ class GroundMap:
         )
         self._weight[cells] = fading * self._weight[cells] + weight
 
+    def rule_out(self, centre_m: Floats, radius_m: float) -> None:
+        """For good, however safe it looks."""
+        self._ruled_out.append((centre_m[:2].copy(), radius_m))
+
     def add_person(self, position_m: Floats, time_s: float) -> None:
         self._people = [p for p in self._people if time_s - p.seen_s < PERSON_MEMORY_S]
 
@@ -88,6 +93,11 @@ class GroundMap:
     def clearance_m(self) -> Floats:
         """From each cell to the nearest that is not known to be safe."""
         safe = self._safety > SAFE_ABOVE * np.maximum(self._weight, 0.5)
+        for centre_m, radius_m in self._ruled_out:
+            row, column = np.rint((centre_m - self._corner_m) / CELL_M).astype(int).tolist()
+            cv2.circle(
+                safe.view(np.uint8), (column, row), round(radius_m / CELL_M), (0,), cv2.FILLED
+            )
         return (
             np.asarray(cv2.distanceTransform(safe.view(np.uint8), cv2.DIST_L2, 5), float) * CELL_M
         )

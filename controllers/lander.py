@@ -109,7 +109,7 @@ class Lander:
             self._diversion = Diversion(settings, self._onboard, now)
         if self._diversion:
             return self._diversion.guide(
-                now, self._steering.lean, telemetry.range_m, tracker.height_known, jolt
+                now, self._steering.lean, tracker.beam_m(now), tracker.height_known, jolt
             )
         if unseen_s == math.inf:
             # It starts at about the vehicle's velocity, so it keeps that. If it cannot even see

@@ -212,6 +212,14 @@ class Tracker:
             for k, miss in enumerate(airspeed_mps + self._wind_mps - velocity):
                 self._observe(VELOCITY + k, -1, miss, 25.0, math.inf)
 
+    def beam_m(self, now: Estimate) -> Floats | None:
+        """From the aircraft, where it is now, to the rangefinder's last echo."""
+        reading = self._telemetry.ranges[-1] if self._telemetry.ranges else None
+        if reading is None or reading.distance_m is None:
+            return None
+        flown_m = now.velocity_mps * (now.time_s - reading.time_s)
+        return self.rotation_at(reading.time_s)[:, 2] * reading.distance_m - flown_m
+
     def forecast(self, time_s: float) -> Estimate:
         self.advance(time_s - LONGEST_WAIT_S)
         mean, covariance = self._mean.copy(), self._covariance.copy()

@@ -78,8 +78,8 @@ class FrameScorer:
                 turn = angle_between(np.ascontiguousarray(pad.rotation, float), rotation)
                 score.attitude_error_deg = math.degrees(turn)
         detections = percept.detections if percept else ()
-        if percept and detections:
-            camera = self._cameras[percept.band]
+        if percept:
+            camera = self._cameras.get(percept.band, camera)
         box = box_of(camera, self._hull_m @ rotation.T + position)
         if box and box[2] - box[0] >= NARROWEST_PX:
             claims = [found.box for found in detections if found.label == "platform"]

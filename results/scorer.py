@@ -148,7 +148,7 @@ class Scorer:
             outcome,
             reason,
             site.cover if site else landed_on,
-            site.nearest_person_m if site else None,
+            0.0 if landed_on == "person" else site.nearest_person_m if site else None,
             self._hardest_mps,
             rested.time_s if rested else None,
             math.hypot(*point_m) if point_m else None,

@@ -63,8 +63,7 @@ def test_a_sideways_contact_is_a_crash():
 
 def test_sliding_off_the_deck_is_a_crash():
     verdict = drop(0, 0, 0.01, 0.7, ["aircraft.foot_friction=0.01", "aircraft.foot_offset_m=0.04"])
-    assert verdict.outcome == "crashed"
-    assert verdict.touchdown_error_m is None
+    assert (verdict.outcome, verdict.reason) == ("crashed", "fell off the deck")
 
 
 def test_gear_on_the_deck_but_off_the_pad_has_missed():
