@@ -106,16 +106,16 @@ class Diversion:
         clearance_m = self._map.clearance_m()
         cells = np.nonzero(clearance_m >= LEAST_CLEARANCE_M)
         points_m = self._map.points_m()[cells]
-        to_go_s = 1.0 + feet_m / 2.0
+        to_go_s = min(1.0 + feet_m / 2.0, 5.0)  # further ahead, nobody's walk is predictable
         people_m = self._map.distance_to_people_m(points_m, now.time_s, to_go_s)
         worth = np.minimum(clearance_m[cells], AMPLE_CLEARANCE_M) + 0.3 * np.minimum(people_m, 9.0)
-        worth[people_m < PERSON_CLEARANCE_M] = -math.inf
+        worth[people_m < PERSON_CLEARANCE_M] -= math.inf if feet_m < 9.0 else 1.0
         # The lower the aircraft, the dearer a move.
         distance_m = np.hypot(*(points_m - now.position_m[:2]).T)
         worth -= distance_m * (0.06 + 0.5 * ramp(feet_m, 14.0, 4.0))
         if self._goal_m is not None:
             from_goal_m = np.hypot(*(points_m - self._goal_m).T)
-            worth += 1.5 * np.exp(-((from_goal_m / 3.0) ** 2)) + 0.4 * (from_goal_m < 0.3)
+            worth += 2.5 * np.exp(-((from_goal_m / 4.0) ** 2)) + 0.4 * (from_goal_m < 0.3)
         found = len(worth) and worth.max() > -math.inf
         self._goal_m = points_m[worth.argmax()] if found else None
         if self._goal_m is not None:
