@@ -17,6 +17,7 @@ import yaml
 from .arrays import Image, Mask
 from .calibration import write_calibration
 from .camera import Camera, Rig
+from .files import appearing_whole
 from .percepts import LABELS, Box, Label
 
 Split = Literal["train", "val"]
@@ -95,6 +96,5 @@ def _put_picture(path: Path, picture: Image) -> None:
 
 def _put(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.part")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+    with appearing_whole(path) as staged:
+        staged.write_bytes(content)

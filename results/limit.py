@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.files import write_whole
 from ..core.metrics.crossing import PLACES, CrossingSearch, Finding, Interval
 from .figures import COLOURS, Figure, Panel
 from .report import render
 from .runs import Run
-from .store import RunFolder, document_bytes, write_whole
+from .store import RunFolder, document_bytes
 from .summary import cautions
 from .svg import FAINT, Axis, Chart
 

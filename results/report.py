@@ -6,12 +6,13 @@ from typing import Any
 
 import jinja2
 
+from ..core.files import replacing_own, write_whole
 from . import figures, scores, summary
 from .compare import Comparison, Pairing
 from .differences import as_text, leaves
 from .figures import COLOURS, Figure
 from .runs import Run
-from .store import REPORT_FILE, SUMMARY_FILE, TABLE_FILE, document_bytes, replacing_own, write_whole
+from .store import REPORT_FILE, SUMMARY_FILE, TABLE_FILE, document_bytes
 from .summary import GroupSummary
 from .svg import FAINT, Axis, Chart
 from .timeline import timeline

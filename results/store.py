@@ -3,16 +3,14 @@
 import contextlib
 import json
 import math
-import os
-import re
 import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.files import is_unfinished, unfinished, write_through
 
 FORMAT_VERSION = 1
 RUN_FILE, TRIAL_FILE, STEPS_FILE = "run.json", "trial.json", "steps.csv"
@@ -35,7 +33,7 @@ RESULT_COLUMNS = (
     "sim_s",
     "cpu_s",
 )
-_UNFINISHED = re.compile(r"\..+\.[0-9a-f]{12}\.part")
+
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
 
@@ -102,7 +100,7 @@ class RunFolder:
         try:
             staged.mkdir()
             for file, content in {**files, TRIAL_FILE: document_bytes(document)}.items():
-                _write_through(staged / file, content)
+                write_through(staged / file, content)
             if final.exists() and self.read(name).outcome == "error":
                 _discard(final)
             try:
@@ -116,7 +114,7 @@ class RunFolder:
     def clear_unfinished(self) -> None:
         """Remove what a killed run left half written."""
         for path in [*self.path.iterdir(), *self.trials.iterdir()]:
-            if _UNFINISHED.fullmatch(path.name):
+            if is_unfinished(path):
                 _discard(path)
 
 
@@ -148,51 +146,6 @@ def document_bytes(document: Mapping[str, Any]) -> bytes:
         parse_constant=lambda name: name if name in _INFINITIES else None,
     )
     return json.dumps(plain, indent=1).encode() + b"\n"
-
-
-@contextlib.contextmanager
-def appearing_whole(file: Path) -> Iterator[Path]:
-    """A path to write to, which becomes `file` if the block succeeds."""
-    staged = unfinished(file)
-    try:
-        yield staged
-        staged.replace(file)
-    finally:
-        staged.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def replacing_own(file: Path, signature: str) -> Iterator[Path]:
-    """`appearing_whole` for a file that the user named. It replaces only one with `signature`."""
-    try:
-        if file.exists():
-            with file.open("rb") as stream:
-                if signature.encode() not in stream.read(1_000_000):
-                    raise InputError(f"{file}: exists, and this command did not write it")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with appearing_whole(file) as staged:
-            staged.touch()
-            yield staged
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror or str(error).splitlines()[0]}") from error
-
-
-def write_whole(file: Path, content: str | bytes) -> None:
-    with appearing_whole(file) as staged:
-        text = isinstance(content, str)
-        _write_through(staged, content.encode(errors="replace") if text else content)
-
-
-def unfinished(path: Path) -> Path:
-    """A hidden name beside `path` that no other writer has."""
-    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:12]}.part")
-
-
-def _write_through(file: Path, content: bytes) -> None:
-    with file.open("wb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
 
 
 def _discard(path: Path) -> None:

@@ -12,8 +12,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ..core.errors import InputError
+from ..core.files import write_whole
 from ..results.differences import leaves
-from ..results.store import write_whole
 
 MAX_BYTES = 2**20
 SHARE_TOLERANCE, FUSION_TOLERANCE = 0.03, 0.02

@@ -12,7 +12,7 @@ from typing import Any, Self
 from pebble import ProcessExpired, ProcessPool
 
 from ..core.errors import InputError
-from ..results.store import unfinished
+from ..core.files import unfinished
 from . import worker
 from .settings import TrialSettings
 from .spawn import one_thread_pool

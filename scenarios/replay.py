@@ -16,6 +16,7 @@ from PIL import ImageDraw, ImageFont, PngImagePlugin
 
 from ..core.arrays import Image
 from ..core.camera import Band
+from ..core.files import replacing_own
 from ..core.frames import Capture, Frame
 from ..core.images import to_8bit
 from ..core.percepts import Percept
@@ -23,7 +24,6 @@ from ..perception.fusion.fuse import fuse
 from ..perception.fusion.register import Registration
 from ..perception.overlay import draw_detections, draw_pad
 from ..perception.zones.overlay import draw_safety
-from ..results.store import replacing_own
 from .replay_scene import Restaged, StoredFlight
 
 SIGNATURE = "landbench replay"

@@ -14,6 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
+from ..core.files import write_whole
 from ..core.metrics.statistics import trials_to_show
 from ..core.settings import Plugin
 from ..results import store
@@ -101,7 +102,7 @@ class OpenRun:
         return [self._stored[task.name] for task in tasks]
 
     def write_table(self) -> None:
-        store.write_whole(self.folder.path / store.TABLE_FILE, self.so_far().table())
+        write_whole(self.folder.path / store.TABLE_FILE, self.so_far().table())
 
     def salvage(self) -> None:
         """After an interruption, list the trials that did finish."""
@@ -211,7 +212,7 @@ def _adopt(folder: RunFolder, description: dict[str, Any]) -> dict[str, Any]:
         stored = folder.manifest()
         sizes = (stored["trials_each"], description["trials_each"])
         description = stored | {"trials_each": max(sizes) if all(sizes) else None}
-    store.write_whole(folder.path / store.RUN_FILE, store.document_bytes(description))
+    write_whole(folder.path / store.RUN_FILE, store.document_bytes(description))
     folder.trials.mkdir(exist_ok=True)
     folder.clear_unfinished()
     return description

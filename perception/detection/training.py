@@ -15,6 +15,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ...core.errors import InputError
+from ...core.files import write_whole
 from ...core.percepts import LABELS
 from .classes import BACKGROUND, IGNORE
 from .crops import Crops
@@ -97,14 +98,14 @@ def train(
     )
     with _held(out):
         _check_folder(out, record)
-        _write(out / _RECORD, json.dumps(record, indent=1).encode())
+        write_whole(out / _RECORD, json.dumps(record, indent=1).encode())
         _fit(network, crops, settings, out / _CHECKPOINT, device, progress)
         about = {
             "names": json.dumps(names),
             "architecture": settings.architecture.model_dump_json(),
         }
-        _write(out / WEIGHTS, _packed(network.state_dict(), about))
-        _write(out / ONNX, to_onnx(network, names, settings.architecture.colour))
+        write_whole(out / WEIGHTS, _packed(network.state_dict(), about))
+        write_whole(out / ONNX, to_onnx(network, names, settings.architecture.colour))
         (out / _CHECKPOINT).unlink(missing_ok=True)
     return out / ONNX
 
@@ -148,7 +149,7 @@ def _fit(
         scores, places = worst_false_alarms(maps, network.strides, targets)
         crops.remember(step, batch, scores.numpy(), places.numpy())
         if time.monotonic() - saved_s >= _CHECKPOINT_PERIOD_S:
-            _write(checkpoint, _packed(state, {"steps": str(step + 1)}))
+            write_whole(checkpoint, _packed(state, {"steps": str(step + 1)}))
             saved_s = time.monotonic()
         progress("training", step + 1, settings.steps, loss.item())
 
@@ -241,10 +242,3 @@ def _unpacked(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
             return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
     except (OSError, SafetensorError) as error:
         raise InputError(f"{path} cannot be read as safetensors: {error}") from error
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all."""
-    partial = path.with_name(f".{path.name}")
-    partial.write_bytes(content)
-    partial.replace(path)

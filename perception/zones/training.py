@@ -9,6 +9,7 @@ import safetensors.torch
 import torch
 
 from ...core.errors import InputError
+from ...core.files import write_whole
 from .encoder import Encoder
 from .fitting import Report
 from .folders import Folder
@@ -110,7 +111,5 @@ def as_safetensors(head: Head) -> bytes:
 
 
 def _write(path: Path, content: bytes, report: Report) -> None:
-    unfinished = path.with_name(f".{path.name}.part")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+    write_whole(path, content)
     report(f"wrote {path}")
