@@ -1,10 +1,6 @@
 """The shipped perception: captures and telemetry in, percepts out."""
 
 import math
-import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +11,7 @@ from ..core.errors import InputError
 from ..core.frames import Capture
 from ..core.interfaces import Detector, Onboard
 from ..core.percepts import Box, Detection, PadPose, Percept, Safety
+from ..core.stopwatch import Stopwatch
 from ..core.telemetry import Telemetry
 from .detection.detector import load_detector
 from .detector_input import WindowDetector
@@ -75,7 +72,8 @@ class Pipeline:
         self._searched_s: dict[Band, float] = dict.fromkeys(self._cameras, -math.inf)
         self._seen_s = math.inf
         self._assessed_s = -math.inf
-        self.stage_seconds: dict[str, float] = defaultdict(float)
+        self._stopwatch = Stopwatch()
+        self.stage_seconds = self._stopwatch.seconds
         """CPU time of each stage so far, with the drawing of the pixels that it read."""
         self.busy_s = 0.0
         """Simulated time that a plug-in detector took in the last call."""
@@ -85,20 +83,20 @@ class Pipeline:
             capture, self._cameras, telemetry, self._view, self._settings.thermal_lag_s
         )
         calls, self._seen_s = self._detector.calls, min(self._seen_s, view.time_s)
-        with self._timed("pose"):
+        with self._stopwatch.timing("pose"):
             pose = self._tracker.follow(view)
             coasting = self._tracker.expected(view) is not None
             unseen_s = view.time_s - self._seen_s
             if pose is None and unseen_s < HOPEFUL_S and not (coasting and unseen_s < BLINK_S):
                 pose = self._search_frames(view, HOPEFUL_PERIOD_S)
         height_m = _height_m(view, telemetry, pose)
-        with self._timed("detect"):
+        with self._stopwatch.timing("detect"):
             if pose:
                 detections = self._spotter.around_pad(view, pose)
             else:
                 detections = self._spotter.search(view, height_m, may_sweep=not coasting)
         if pose is None:
-            with self._timed("pose"):
+            with self._stopwatch.timing("pose"):
                 pose = self._read_candidates(view, detections)
                 if pose is None and self._spotter.swept_s == view.time_s:
                     pose = self._search_frames(view, SEARCH_PERIOD_S)
@@ -111,7 +109,7 @@ class Pipeline:
                 ]
         if pose:
             self._seen_s = view.time_s
-        with self._timed("flow"):
+        with self._stopwatch.timing("flow"):
             deck = self._tracker.expected(view, REMEMBER_S)
             flow = self._flow.update(
                 view,
@@ -119,17 +117,11 @@ class Pipeline:
                 lambda rays, margin_rad: self._may_drive(deck, detections, rays, margin_rad),
                 hurried=pose is not None,
             )
-        with self._timed("zones"):
+        with self._stopwatch.timing("zones"):
             safety = self._assess(view, pose, height_m, detections)
         plugin = self._settings.detector
         self.busy_s = (self._detector.calls - calls) * plugin.compute_s if plugin else 0.0
         return Percept(view.time_s, pose, tuple(detections), self._detector.band, flow, safety)
-
-    @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
-        start_s = time.process_time()
-        yield
-        self.stage_seconds[stage] += time.process_time() - start_s
 
     def _search_frames(self, view: View, period_s: float) -> PadPose | None:
         """Needs no detection, so that it also finds pads that the detector was never taught."""

@@ -3,9 +3,9 @@
 import io
 import math
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Protocol, Self
@@ -16,6 +16,7 @@ from ..core.interfaces import Controller, Onboard
 from ..core.percepts import Percept, Safety
 from ..core.record import TrialRecord
 from ..core.settings import Plugin
+from ..core.stopwatch import Stopwatch
 from ..core.telemetry import Telemetry
 from ..core.truth import Truth
 from ..results.frame_scores import LOWEST_ASSESSED_M, FrameScorer
@@ -83,8 +84,7 @@ class Trial:
     ) -> None:
         """`aircraft`, `controller` and `eyes` stand in for those of the settings."""
         self._started_cpu_s = time.process_time()
-        self._seconds: dict[str, float] = defaultdict(float)
-        self._calls: Counter[str] = Counter()
+        self._stopwatch = Stopwatch()
         self._files: dict[str, bytes] = {}
         self._log = FlightLog() if log else None
         self._tick = self._frame = self._eyes_free_tick = self._controller_free_tick = 0
@@ -98,7 +98,7 @@ class Trial:
         self.frame_truth: Truth | None = None
         """The truth when that frame was taken."""
         with ExitStack() as resources:
-            with self._timed("setup"):
+            with self._stopwatch.timing("setup"):
                 self._assemble(resources, seed, aircraft, controller, eyes)
             # The controller runs when a frame's result is ready, so the latency is exact.
             self._run_until(
@@ -160,7 +160,7 @@ class Trial:
         """Call the controller, then fly for 50 ms."""
         if self._tick >= self._controller_free_tick:
             self._controller_free_tick = self._tick + self._compute_ticks["control"]
-            with self._timed("control"):
+            with self._stopwatch.timing("control"):
                 commands = self.controller.command(self.time_s, self.due, self.telemetry)
             self.due = []
             self._commands.append((self._controller_free_tick, commands))
@@ -190,7 +190,7 @@ class Trial:
             self.due.append(self._percepts.popleft()[1])
 
     def _advance(self, tick: int, commands: bytes) -> None:
-        with self._timed("flight"):
+        with self._stopwatch.timing("flight"):
             telemetry = self._aircraft.advance(tick / TICKS_PER_S, commands)
             self.telemetry.feed(telemetry)
             self.truth = self._aircraft.truth()
@@ -203,13 +203,13 @@ class Trial:
     def _take_frame(self) -> None:
         percept, truth = None, self.truth
         if self._eyes and self._tick >= self._eyes_free_tick:
-            with self._timed("perception"):
+            with self._stopwatch.timing("perception"):
                 percept = self._eyes.look(self._frame, truth, self.telemetry)
             self._eyes_free_tick = self._tick + _ticks(self._eyes.busy_s())
             self._percepts.append((self._eyes_free_tick + self._latency_ticks, percept))
         self.percept, self.frame_truth = percept, truth
         if self._log:
-            with self._timed("scoring"):
+            with self._stopwatch.timing("scoring"):
                 self.frame_scorer.score(truth, percept)
                 if percept and percept.safety and self.settings.renderer.name == "embedded":
                     self._score_zones(truth, percept.safety)
@@ -225,13 +225,6 @@ class Trial:
         rows = np.arange(0, camera.height, step) * called.shape[0] // camera.height
         columns = np.arange(0, camera.width, step) * called.shape[1] // camera.width
         self.frame_scorer.score_zones(called[np.ix_(rows, columns)] >= 128, safe)
-
-    @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
-        before = time.process_time()
-        yield
-        self._seconds[stage] += time.process_time() - before
-        self._calls[stage] += 1
 
     def record(self) -> TrialRecord:
         """Ends the trial, which must be done and logged."""
@@ -255,9 +248,10 @@ class Trial:
         return TrialRecord(verdict | self.frame_scorer.totals() | cost, details, steps, files)
 
     def _timings(self) -> dict[str, Any]:
+        calls = self._stopwatch.calls
         stages = {
-            name: {"seconds": seconds, "calls": self._calls[name]}
-            for name, seconds in self._seconds.items()
+            name: {"seconds": seconds, "calls": calls[name]}
+            for name, seconds in self._stopwatch.seconds.items()
         }
         plugins = [
             {"target": plugin.target, "compute_s": plugin.compute_s, **stages[part]}
@@ -265,7 +259,7 @@ class Trial:
             if plugin and part in stages
         ]
         for name, seconds in (self._eyes.stage_seconds if self._eyes else {}).items():
-            stages[f"perception.{name}"] = {"seconds": seconds, "calls": self._calls["perception"]}
+            stages[f"perception.{name}"] = {"seconds": seconds, "calls": calls["perception"]}
         return {"stages": stages, "plugins": plugins}
 
 
