@@ -18,7 +18,7 @@ from ..core.arrays import Image
 from ..core.camera import Band
 from ..core.files import replacing_own
 from ..core.frames import Capture, Frame
-from ..core.images import to_8bit
+from ..core.images import to_8bit, to_rgb
 from ..core.percepts import Percept
 from ..perception.fusion.fuse import fuse
 from ..perception.fusion.register import Registration
@@ -212,7 +212,7 @@ def _shrunk(image: Image, size: tuple[int, int]) -> tuple[Image, float]:
     image = cv2.resize(
         image, fitted, interpolation=cv2.INTER_AREA if scale <= 0.5 else cv2.INTER_LINEAR
     )
-    return (image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)), scale
+    return to_rgb(image), scale
 
 
 def _centred(image: Image, size: tuple[int, int]) -> Image:

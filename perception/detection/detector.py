@@ -7,12 +7,12 @@ from typing import cast
 
 import cv2
 import numpy as np
-import onnxruntime
 import yaml
 
 from ...core.arrays import Image
 from ...core.errors import InputError, PluginError
 from ...core.percepts import LABELS, Detection, Label
+from ..onnx_session import open_session
 from .classes import meaning_of
 from .layouts import Found, Output, recognise
 from .settings import DetectorSettings, ImageBand, Layout
@@ -40,11 +40,8 @@ class OnnxModel:
 
     def __init__(self, path: Path, layout: Layout = "auto") -> None:
         self.path = path
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = open_session(path)
             self._read_input()
             self._read_metadata()
             size = self._fixed_size or (320, 320)

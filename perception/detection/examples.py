@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ...core.arrays import Floats, Image
-from ...core.images import to_grey
+from ...core.images import to_grey, to_rgb
 from ...core.metrics.detection import IGNORED
 from .bands import Bands, Region
 from .crops import Example
@@ -61,9 +61,7 @@ class Examples:
         return Bands(self._in_colour(_shrunk(bands.image)), thermal)
 
     def _in_colour(self, image: Image) -> Image:
-        if not self._colour:
-            return to_grey(image)
-        return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+        return to_rgb(image) if self._colour else to_grey(image)
 
 
 def _shrunk(image: Image) -> Image:

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Image
 from ...core.camera import Band
 from ...core.image_files import as_visible
+from ...core.images import to_rgb
 
 CELL_PX = 4  # the networks answer once for each square of this side
 SMALLEST_PIXELS = 256 * 192
@@ -39,8 +40,7 @@ def resized(image: Image, size: tuple[int, int]) -> Image:
 
 
 def visible_rgb(image: Image) -> Image:
-    image = as_visible(image)
-    return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
+    return to_rgb(as_visible(image))
 
 
 def thermal_counts(image: Image) -> Image:

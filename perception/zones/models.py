@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import onnxruntime
 
 from ...core.arrays import Image
 from ...core.errors import InputError
+from ..onnx_session import open_session
 from .settings import ZoneSettings
 
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -53,10 +53,8 @@ class StudentModel:
     multiple = 32
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options)
+            self._session = open_session(path)
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise InputError(f"{path}: not a readable ONNX model ({error})") from error
         if [output.name for output in self._session.get_outputs()] != OUTPUT_NAMES:
