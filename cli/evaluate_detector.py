@@ -75,14 +75,13 @@ def show(
     """Evaluate, and print the table."""
     from rich import box
     from rich.console import Console
-    from rich.progress import track
     from rich.table import Table
 
+    from ..scenarios.bars import tracked
     from ..scenarios.evaluate_detector import evaluate
 
-    bar = partial(track, description="scoring", console=Console(stderr=True), transient=True)
     try:
-        evaluation = evaluate(data, settings, split, renamed, bar)
+        evaluation = evaluate(data, settings, split, renamed, partial(tracked, "scoring"))
     except PluginError as error:
         raise InputError(str(error)) from error
     keys = ["class", "condition", "band", "objects"]

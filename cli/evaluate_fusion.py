@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 from ..core.errors import InputError
@@ -33,10 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     import pandas as pd
-    from rich.console import Console
-    from rich.progress import track
 
     from ..perception.fusion.methods import Fusion, average, fuse, fusion_method
+    from ..scenarios.bars import tracked
     from ..scenarios.evaluate_fusion import band_folders, evaluate_fusion, visible_alone
 
     if (bool(arguments.rgb), bool(arguments.ir)) != (not arguments.data,) * 2:
@@ -49,21 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     }
     if arguments.paper:
         methods["paper"] = fusion_method(FusionSettings(method="paper", vgg19=arguments.vgg19))
-    console = Console(stderr=True)
-    evaluation = evaluate_fusion(
-        rgb,
-        ir,
-        methods,
-        arguments.fused,
-        lambda shots, count: track(
-            shots,
-            "scoring",
-            count,
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        ),
-    )
+    evaluation = evaluate_fusion(rgb, ir, methods, arguments.fused, partial(tracked, "scoring"))
     if arguments.json:
         print(json.dumps({"means": evaluation.means(), "pairs": evaluation.pairs}, indent=1))
     else:

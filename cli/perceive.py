@@ -61,9 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # a bad file gets one message: ours
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
 
-    from rich.console import Console
-    from rich.progress import Progress
-
+    from ..scenarios.bars import progress_bar
     from ..scenarios.perceive import FRAMES_FILE, perceive
 
     settings = None
@@ -71,8 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         from ..scenarios.compose import trial_settings
 
         settings = trial_settings([*LARGEST_DECK, *arguments.overrides], arguments.config_dir)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress_bar() as bar:
         task = bar.add_task("perceiving", total=None)
         summary = perceive(
             arguments.out,

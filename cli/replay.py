@@ -24,9 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     if file.suffix.lower() not in VIDEO + STILLS:
         raise InputError(f"--out {file}: should end in {', '.join(VIDEO + STILLS)}")
 
-    from rich.console import Console
-    from rich.progress import track
-
+    from ..scenarios.bars import tracked
     from ..scenarios.replay import write_stills, write_video
     from ..scenarios.replay_scene import StoredFlight
 
@@ -34,9 +32,6 @@ def run(arguments: argparse.Namespace) -> int:
     if file.suffix.lower() in STILLS:
         write_stills(flight, file)
     else:
-        console = Console(stderr=True)
-        quiet = not console.is_terminal
-        bar = partial(track, description="Drawing", console=console, transient=True, disable=quiet)
-        write_video(flight, file, bar)
+        write_video(flight, file, partial(tracked, "drawing"))
     print(f"Replay: {file}")
     return 0

@@ -48,11 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from rich.console import Console
-    from rich.progress import Progress
-
     from ..perception.detection.training import SHIPPED, WEIGHTS, choose_device, train
     from ..perception.detection.yolo import DataSet
+    from ..scenarios.bars import progress_bar
 
     given = vars(arguments)
     start = arguments.start_from and Path(arguments.start_from).expanduser()
@@ -76,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
         if data_set.has("val") and any(len(image.classes) for image in data_set.read("val")):
             scored.append(data_set)
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    with progress_bar() as bar:
         task = bar.add_task("reading")
 
         def report(stage: str, done: int, total: int, loss: float | None) -> None:

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError, field_validator
-from rich.console import Console
-from rich.progress import Progress
 
 from ..core.errors import InputError, PluginError
 from ..core.settings import Settings
 from ..results.differences import differences, leaves
 from . import identity
+from .bars import progress_bar
 from .compose import Composer
 from .preflight import preflight
 from .settings import TrialSettings
@@ -115,7 +114,7 @@ def plan_export(
     )
 
 
-def export(plan: Export, show_progress: bool = True) -> int:
+def export(plan: Export) -> int:
     """Write the frames that `plan.out` still lacks, and return how many those were."""
     from ..core.dataset import write_description
     from ..sim.render.rig import build_rig
@@ -140,8 +139,7 @@ def export(plan: Export, show_progress: bool = True) -> int:
                 (plan.out / RECORD_FILE).write_text(json.dumps(record, indent=1))
             write_description(plan.out, camera, splits)
             total = sum(len(batch.frames) for batch in batches)
-            console = Console(stderr=True)
-            with Progress(console=console, transient=True, disable=not show_progress) as bar:
+            with progress_bar() as bar:
                 task = bar.add_task(f"{total} frames", total=total)
                 for written in _draw_all(plan, batches):
                     bar.advance(task, written)
