@@ -8,12 +8,11 @@ import numpy as np
 from ..core.arrays import Floats, Image
 from ..core.camera import Camera
 from ..core.percepts import Detection, PadPose
+from .lettering import Colour, write_text
 
-Colour = tuple[int, int, int]
 LABEL_COLOURS = {"platform": (255, 80, 220), "vehicle": (255, 170, 0), "person": (255, 70, 70)}
 PAD_COLOUR = (0, 235, 255)
 WEAKEST_DRAWN = 0.25
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _CORNERS = np.array([(1, -1, 0), (1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)]) / 2
 
 
@@ -24,7 +23,7 @@ def draw_detections(canvas: Image, detections: Iterable[Detection], scale: float
             x0, y0, x1, y1 = (round(edge * scale) for edge in found.box)
             colour = LABEL_COLOURS[found.label]
             cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), colour, _line_px(canvas))
-            _write(
+            _label(
                 canvas, f"{found.label} {found.score:.2f}", x0, y0 - 3 * _line_px(canvas), colour
             )
 
@@ -44,7 +43,7 @@ def draw_pad(
     draw_path(canvas, pixels(np.array([(0, 0, 0), (0.5, 0, 0)])))
     x, y = np.nan_to_num([outline[:, 0].min(), outline[:, 1].max()]).clip(-1e5, 1e5)
     range_m = np.linalg.norm(pose.position_m - camera.position_m)
-    _write(canvas, f"pad {range_m:.2f} m", round(x), round(y) + 16 * _line_px(canvas), PAD_COLOUR)
+    _label(canvas, f"pad {range_m:.2f} m", round(x), round(y) + 16 * _line_px(canvas), PAD_COLOUR)
 
 
 def draw_path(canvas: Image, pixels: Floats) -> None:
@@ -58,12 +57,6 @@ def _line_px(canvas: Image) -> int:
     return max(1, round(max(canvas.shape) / 640))
 
 
-def _write(canvas: Image, text: str, x: int, y: int, colour: Colour) -> None:
-    """With a shadow, and moved as far as it takes to stay in the picture."""
+def _label(canvas: Image, text: str, x: int, y: int, colour: Colour) -> None:
     line = _line_px(canvas)
-    (across, tall), _ = cv2.getTextSize(text, _FONT, 0.42 * line, line)
-    x, y = max(0, min(x, canvas.shape[1] - across)), max(tall, min(y, canvas.shape[0] - 3))
-    for ink, shift in (((0, 0, 0), line), (colour, 0)):
-        cv2.putText(
-            canvas, text, (x + shift, y + shift), _FONT, 0.42 * line, ink, line, cv2.LINE_AA
-        )
+    write_text(canvas, text, x, y, colour, 0.42 * line, line)

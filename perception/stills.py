@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from ..core.arrays import Floats, Image, Mask
+from ..core.arrays import Image, Mask
 from ..core.calibration import Calibration, Size
 from ..core.camera import Band, Camera, Rig
 from ..core.errors import InputError
@@ -22,7 +22,7 @@ from .fusion.fuse import shows_scene
 from .fusion.methods import fusion_method
 from .overlay import draw_detections, draw_pad, draw_path
 from .patch import Patch, grey
-from .pose.locate import locate_pad
+from .pose.locate import in_camera_axes, locate_pad
 from .pose.markers import Reading, find_markers
 from .settings import PerceptionSettings
 from .zones.assess import ZoneAssessor
@@ -166,10 +166,8 @@ class StillPerception:
         down, found.height_m = None, self._height_m
         if found.pad and found.camera and not found.pad.ambiguous:  # the pad is taken as level
             position_m, rotation = in_camera_axes(found.pad, found.camera)
-            down, found.height_m = (
-                rotation[:, 2],
-                self._height_m or float(position_m @ rotation[:, 2]),
-            )
+            down = rotation[:, 2]
+            found.height_m = self._height_m or float(position_m @ down)
         if image.dtype != np.uint16 or int(np.median(image[::8, ::8])) not in CENTIKELVIN:
             image = to_8bit(image)
         found.safety = self._zones.assess(
@@ -187,13 +185,6 @@ class StillPerception:
         if found.pad and found.camera:
             draw_pad(canvas, found.camera, found.pad, self._pad.size_m)
         return canvas
-
-
-def in_camera_axes(pose: PadPose, camera: Camera) -> tuple[Floats, Floats]:
-    """The pad's centre, and the rotation from its axes to the camera's."""
-    return (
-        pose.position_m - camera.position_m
-    ) @ camera.rotation, camera.rotation.T @ pose.rotation
 
 
 def _position_variance(pose: PadPose) -> float:

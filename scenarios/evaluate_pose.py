@@ -18,7 +18,7 @@ from ..core.errors import InputError
 from ..core.geometry import angle_between, euler_to_matrix
 from ..core.image_files import read_image
 from ..core.pad import Pad
-from ..perception.pose.locate import locate_pad
+from ..perception.pose.locate import in_camera_axes, locate_pad
 from ..perception.pose.solver import cramer_rao, solve_dlt, solve_planar
 
 Row = dict[str, Any]
@@ -166,6 +166,6 @@ def _errors(
         return math.inf, math.inf
     if truth is None:
         return 0.0, 0.0
-    position_m = (pose.position_m - camera.position_m) @ camera.rotation
-    turn_rad = angle_between(camera.rotation.T @ pose.rotation, truth[0])
+    position_m, rotation = in_camera_axes(pose, camera)
+    turn_rad = angle_between(rotation, truth[0])
     return math.dist(position_m, truth[1]), math.degrees(turn_rad)

@@ -14,8 +14,9 @@ from ..core.footage import Footage, Shot, open_footage
 from ..core.image_files import write_image
 from ..core.interfaces import Detector
 from ..core.pad import Pad
+from ..perception.pose.locate import in_camera_axes
 from ..perception.settings import PerceptionSettings
-from ..perception.stills import Findings, StillPerception, in_camera_axes
+from ..perception.stills import Findings, StillPerception
 from ..perception.zones.assess import safe_mask
 from .settings import TrialSettings
 

@@ -126,3 +126,9 @@ def in_body(fit: Fit, camera: Camera) -> PadPose:
         camera.rotation @ fit.rotation,
         turn @ covariance @ turn.T,
     )
+
+
+def in_camera_axes(pose: PadPose, camera: Camera) -> tuple[Floats, Floats]:
+    """The pad's centre, and the rotation from its axes to the camera's."""
+    position_m = (pose.position_m - camera.position_m) @ camera.rotation
+    return position_m, camera.rotation.T @ pose.rotation

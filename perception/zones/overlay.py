@@ -5,10 +5,10 @@ import numpy as np
 
 from ...core.arrays import Image
 from ...core.percepts import Safety
+from ..lettering import text_size_px, write_text
 from .assess import safe_mask
 
-_BLUE, _YELLOW, _WHITE, _BLACK = (40, 110, 255), (255, 230, 0), (255, 255, 255), (0, 0, 0)
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_BLUE, _YELLOW, _WHITE = (40, 110, 255), (255, 230, 0), (255, 255, 255)
 # Blends 35% of green into a pixel.
 _TINT = np.column_stack([0.65 * np.eye(3), 0.35 * np.array([0, 255, 60])])
 
@@ -25,9 +25,5 @@ def draw_safety(canvas: Image, safety: Safety, scale: float = 1.0) -> None:
         cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), _BLUE, line)
         cv2.circle(canvas, (x, y), round(zone.radius_px * scale), _WHITE, line, cv2.LINE_AA)
         text = f"{rank}" if zone.area_m2 is None else f"{rank}: {zone.area_m2:.0f} m2"
-        (across, tall), _ = cv2.getTextSize(text, _FONT, size, line)
-        left = max(0, min(x - across // 2, width - across))
-        bottom = max(tall, min(y + tall // 2, height - 1))
-        for colour, shift in ((_BLACK, line), (_YELLOW, 0)):
-            corner = (left + shift, bottom + shift)
-            cv2.putText(canvas, text, corner, _FONT, size, colour, line, cv2.LINE_AA)
+        across, tall = text_size_px(text, size, line)
+        write_text(canvas, text, x - across // 2, y + tall // 2, _YELLOW, size, line)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ....core.mavlink import Codec, mavlink
+from ....core.mavlink import Codec, mavlink, split_packets
 from .process import Px4Error
 
 PX4_OFFBOARD_PORT = 14580
@@ -16,16 +16,13 @@ SKIPPED_REPLY_S = 1.0
 BOOT_STEP_S = 0.004  # its start-up script runs on wall time, and needs simulated time to pass
 READING_S = 0.25
 PING_TAG = 0x6C616E64
-MAVLINK_2_START = 0xFD
 
 
 def packets(datagram: bytes) -> Iterator[tuple[int, bytes]]:
     """Message ids and bytes of PX4's MAVLink 2 packets, known to pymavlink or not."""
-    start = 0
-    while start + 12 <= len(datagram) and datagram[start] == MAVLINK_2_START:
-        end = start + 12 + datagram[start + 1] + 13 * (datagram[start + 2] & 1)
-        yield int.from_bytes(datagram[start + 7 : start + 10], "little"), datagram[start:end]
-        start = end
+    for packet in split_packets(datagram):
+        if packet[0] == mavlink.PROTOCOL_MARKER_V2:
+            yield int.from_bytes(packet[7:10], "little"), packet
 
 
 class Px4Link:
