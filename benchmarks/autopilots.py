@@ -24,6 +24,7 @@ from landbench.core.mavlink import IGNORE_BODY_RATES, OFFBOARD_MAIN_MODE, Codec,
 from landbench.core.telemetry import Telemetry
 from landbench.sim.flight.flight import Flight
 from landbench.sim.flight.settings import AircraftSettings, AutopilotSettings, SensorSettings
+from landbench.sim.start import Start
 from landbench.sim.weather import Weather, WeatherSettings
 
 AIRCRAFT = AircraftSettings()
@@ -50,9 +51,7 @@ def fly(name: str, manoeuvre: Manoeuvre, seconds: float, seed: int, step_s: floa
         Weather.draw(WeatherSettings(wind_mps=0), seed),
         None,
         lambda north, east: (0.0, (0.0, 0.0, -1.0)),
-        (0, 0, -25),
-        (0, 0, 0),
-        0.0,
+        Start(np.array([0.0, 0.0, -25.0]), np.zeros(3), 0.0),
         seed,
     )
     codec, telemetry, rows, truths = Codec(), Telemetry(flight.boot_offset_s), [], []

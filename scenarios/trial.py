@@ -58,9 +58,7 @@ def launch(stage: Stage) -> Aircraft:
         stage.weather,
         stage.drive if settings.pad.present else None,
         world.ground_at,
-        start.position_m,
-        start.velocity_mps,
-        start.yaw_rad,
+        start,
         stage.seed,
     )
 

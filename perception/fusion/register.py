@@ -33,11 +33,6 @@ class Registration:
         )
         return registration
 
-    def thermal_pixels(self, visible_pixels: Floats, range_m: float | None) -> Floats:
-        """Where visible pixels (n x 2) lie in the thermal image. A range of None is far away."""
-        pixels = np.ascontiguousarray(visible_pixels, float).reshape(-1, 2)
-        return _transfer(*self._lenses, self._turn, self._shift_m / (range_m or math.inf), pixels)
-
     def thermal_on_visible(
         self, ir: Frame, window: Window, range_m: float | None, step: int = 1
     ) -> Image:

@@ -2,14 +2,12 @@
 
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from ...core.truth import Truth
+from ..start import Start
 from ..weather import Weather
 from ..world.drive import Drive
 from .embedded.autopilot import EmbeddedAutopilot
-from .plant import GroundAt, Plant, Start
+from .plant import GroundAt, Plant
 from .px4.autopilot import Px4Autopilot
 from .settings import AircraftSettings, AutopilotSettings, SensorSettings
 from .vectors import STEP_S
@@ -37,15 +35,10 @@ class Flight:
         weather: Weather,
         drive: Drive | None,
         ground_at: GroundAt,
-        start_position_m: ArrayLike,
-        start_velocity_mps: ArrayLike,
-        start_yaw_rad: float,
+        start: Start,
         seed: int,
     ) -> None:
         self.plant = Plant(aircraft, sensors, weather, drive, ground_at, seed)
-        start = Start(
-            np.array(start_position_m, float), np.array(start_velocity_mps, float), start_yaw_rad
-        )
         self._autopilot: Autopilot = (
             Px4Autopilot(autopilot, self.plant, start)
             if autopilot.name == "px4"

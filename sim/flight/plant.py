@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.geometry import quaternion_to_matrix
 from ...core.jit import kernel
 from ...core.truth import BodyState, Impact, Truth
+from ..start import Start
 from ..weather import Weather
 from ..world.drive import Drive
 from .airframe import ROTORS, inertia_kgm2
@@ -26,13 +26,6 @@ GroundAt = Callable[[float, float], tuple[float, Any]]
 """For north and east: the ground's z and its upward normal."""
 
 _NO_DRIVE = np.tile(np.eye(13)[3], (2, 1))  # at rest at the origin
-
-
-@dataclass(frozen=True)
-class Start:
-    position_m: Floats
-    velocity_mps: Floats
-    yaw_rad: float
 
 
 class Plant:
@@ -73,7 +66,7 @@ class Plant:
         self._feet_m = np.array(
             [(x * foot, y * foot, aircraft.gear_height_m) for x, y, _ in ROTORS]
         )
-        self._position_m, self._touching = state["position_m"], state["touching"]
+        self._position_m = state["position_m"]
         self._ground_point_m = (math.inf, 0.0, 0.0)
         self._impacts: list[Impact] = []
 

@@ -15,6 +15,7 @@ from landbench.scenarios.compose import trial_settings
 from landbench.scenarios.trial import Trial
 from landbench.sim.flight.flight import Flight
 from landbench.sim.render.rig import build_rig
+from landbench.sim.start import Start
 
 FEET = np.array([[x, y, 0.23] for x in (-0.18, 0.18) for y in (-0.18, 0.18)])
 LAWN = Site("grass", 1.0, 5.0, 7.0, None)
@@ -35,7 +36,7 @@ def drop(forward_m, right_m, feet_m, slip_mps=0.0, overrides=()):
         position = deck.position_m + deck.rotation @ (forward_m, right_m, -0.24 - feet_m)
         velocity = deck.velocity_mps + deck.rotation @ (0, slip_mps, 0)
         parts = settings.aircraft, settings.sensors, settings.autopilot, stage.weather, stage.drive
-        return Flight(*parts, stage.world.ground_at, position, velocity, 0.0, 0)
+        return Flight(*parts, stage.world.ground_at, Start(position, velocity, 0.0), 0)
 
     with Trial(settings, 0, aircraft=aircraft, controller=Cut(), eyes=lambda *_: None) as trial:
         while not trial.done:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ....core.mavlink import FORCE_DISARM, Codec, mavlink
+from ...start import Start
 from ..dynamics import MAX_STEPS
-from ..plant import Plant, Start
+from ..plant import Plant
 from ..protocol import Mode
 from ..settings import AutopilotSettings
 from ..vectors import STEP_S

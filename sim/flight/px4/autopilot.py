@@ -9,8 +9,9 @@ import numpy as np
 
 from ....core.errors import InputError
 from ....core.mavlink import IGNORE_BODY_RATES, OFFBOARD_MAIN_MODE, Codec, mavlink
+from ...start import Start
 from ..dynamics import step_plant
-from ..plant import Plant, Start
+from ..plant import Plant
 from ..protocol import Mode, default_rates_hz, distance_sensor
 from ..sensors import pressure_hpa
 from ..settings import AutopilotSettings

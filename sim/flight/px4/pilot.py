@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....core.geometry import GRAVITY_MPS2, quaternion_product
-from ..plant import Start
+from ...start import Start
 from ..settings import AircraftSettings
 from ..trim import drag_mps2
 from ..vectors import Record, facing

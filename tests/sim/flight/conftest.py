@@ -8,6 +8,7 @@ from landbench.core.mavlink import FORCE_DISARM, Codec, mavlink
 from landbench.core.telemetry import Telemetry
 from landbench.sim.flight.flight import Flight
 from landbench.sim.flight.settings import AircraftSettings, AutopilotSettings, SensorSettings
+from landbench.sim.start import Start
 from landbench.sim.weather import Weather, WeatherSettings
 
 UP = np.array((0.0, 0.0, -1.0))
@@ -43,9 +44,7 @@ class Bench:
             self.weather,
             drive,
             ground_at,
-            position,
-            velocity,
-            yaw,
+            Start(np.array(position, float), np.array(velocity, float), yaw),
             seed,
         )
         self.telemetry = Telemetry(self.flight.boot_offset_s)
