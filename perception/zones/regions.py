@@ -89,6 +89,8 @@ def find_zones(
     """The largest connected patches with their cells. What lies outside the view is not clear."""
     bordered = np.pad(safe, 1).view(np.uint8)
     clear = cv2.distanceTransform(bordered, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+    # OpenCV's last digit depends on where the array lies in memory. The squares are whole numbers.
+    clear = np.sqrt(np.rint(np.square(clear, dtype=float)))
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(safe.view(np.uint8), connectivity=4)
     across_px, down_px = frame_size[0] / safe.shape[1], frame_size[1] / safe.shape[0]
     found = []
