@@ -9,7 +9,7 @@ from ...core.chance import stream
 from ...core.truth import SETTLE_S, TIME_LIMIT_S
 from .settings import CamerasSettings
 
-_FIRST_FAULT_S = (1.0, 5.0)
+_FIRST_FAULT_S = (-60.0, -20.0)  # long before the start, so a trial meets them at any phase
 _BETWEEN_FAULTS_S = (0.5, 2.0)
 _SLACK_S = 1e-6
 
@@ -32,7 +32,7 @@ def draw_faults(cameras: CamerasSettings, seed: int) -> list[Fault]:
         stop_s = start_s + chance.uniform(*cameras.fault_s)
         faults.append(Fault(start_s, stop_s, bands[turn], chance.random() < 0.5))
         turn, start_s = 1 - turn, stop_s + chance.uniform(*_BETWEEN_FAULTS_S)
-    return faults
+    return [fault for fault in faults if fault.stop_s > 0]
 
 
 class Interruptions:

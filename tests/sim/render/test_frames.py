@@ -115,12 +115,18 @@ def test_a_slow_camera_repeats_frames(studio):
 
 
 @given(st.integers(0, 10**6))
-def test_faults_take_turns_and_begin_early(seed):
+def test_faults_take_turns_from_start_to_end(seed):
     faults = draw_faults(CamerasSettings(faults=True), seed)
-    assert faults[0].start_s <= 5 and faults[-1].stop_s > 120
+    assert faults[0].start_s <= 2 and faults[-1].stop_s > 120
     assert all(5 <= fault.stop_s - fault.start_s <= 15 for fault in faults)
     assert all(a.stop_s < b.start_s and a.band != b.band for a, b in itertools.pairwise(faults))
     assert not draw_faults(CamerasSettings(), seed)
+
+
+def test_most_trials_start_with_a_camera_out():
+    firsts = [draw_faults(CamerasSettings(faults=True), seed)[0] for seed in range(200)]
+    out = [fault.band for fault in firsts if fault.start_s <= 0]
+    assert min(out.count("rgb"), out.count("ir")) > 70
 
 
 @pytest.mark.parametrize("band", ["rgb", "ir"])
@@ -136,5 +142,5 @@ def test_a_faulty_camera_is_frozen_or_sees_nothing(studio, band):
         )
     contrast = images.std(axis=(1, 2)).reshape(800, -1).mean(axis=1)
     assert during[True].any() and during[False].any()
-    assert np.array_equal(repeats(images), during[True])
+    assert np.array_equal(repeats(images)[1:], during[True][1:])
     assert np.array_equal(contrast < 0.2 * contrast.max(), during[False])
