@@ -46,8 +46,9 @@ def draw_start(
         return distance * np.array([math.cos(bearing), math.sin(bearing), 0.0])
 
     margin = CORNERS * min(1.0, height_m / 10)
-    for _ in range(DRAWS):
-        position = target.position_m + in_disc(settings.offset_m) - (0, 0, height_m)
+    # A steep trim may look past the pad from everywhere near it.
+    for offset_m in [settings.offset_m] * DRAWS + [max(settings.offset_m, 2 * height_m)] * DRAWS:
+        position = target.position_m + in_disc(offset_m) - (0, 0, height_m)
         velocity = target.velocity_mps * (1, 1, 0) + in_disc(settings.velocity_error_mps)
         yaw_deg = chance.uniform(-180, 180)
         yaw = math.radians(yaw_deg if settings.heading_deg is None else settings.heading_deg)
@@ -57,6 +58,6 @@ def draw_start(
         if all(view.contains(view.project_from_body(corners)).all() for view in views):
             return Start(position, velocity, yaw)
     raise InputError(
-        f"start: nowhere within start.offset_m={settings.offset_m:g} is the pad in view of every "
-        "camera; check the cameras' mounts, or allow a larger offset"
+        "start: from nowhere nearby is the pad in view of every camera; check the cameras' mounts,"
+        " or allow a larger start.offset_m"
     )

@@ -13,7 +13,7 @@ class StartSettings(Settings):
     highest_m: float = Field(30.0, ge=1, le=150)
     """The greatest height above the deck."""
     offset_m: float = Field(8.0, ge=0, le=100)
-    """The furthest to the side. The pad always starts inside every camera's view."""
+    """The furthest to the side, unless only a start further out has the pad in every view."""
     velocity_error_mps: float = Field(2.0, ge=0, le=20)
     """The most by which the aircraft's velocity differs from the vehicle's."""
     heading_deg: float | None = None
