@@ -52,6 +52,14 @@ class Pairing:
     def label(self) -> str:
         return " against ".join(dict.fromkeys([self.first.label, self.second.label]))
 
+    def by_seed(self, score: Score) -> dict[int, tuple[float, float]]:
+        """Of the seeds on which both runs measured it."""
+        values = (
+            (a.seed, self.first.score(a, score.column), self.second.score(b, score.column))
+            for a, b in self.pairs
+        )
+        return {seed: (a, b) for seed, a, b in values if a is not None and b is not None}
+
     @property
     def changed_outcomes(self) -> list[tuple[StoredTrial, StoredTrial]]:
         return [(a, b) for a, b in self.pairs if a.outcome != b.outcome]
@@ -132,13 +140,13 @@ def _pairing(first: Group, second: Group) -> Pairing | None:
         lost,
         sign_test(gained, lost),
     )
-    changes = (_change(score, pairs) for score in SCORES)
-    return Pairing(first, second, pairs, [success, *filter(None, changes)])
+    pairing = Pairing(first, second, pairs, [success])
+    pairing.changes.extend(filter(None, (_change(score, pairing) for score in SCORES)))
+    return pairing
 
 
-def _change(score: Score, pairs: list[tuple[StoredTrial, StoredTrial]]) -> Change | None:
-    values = [(a.result.get(score.column), b.result.get(score.column)) for a, b in pairs]
-    both = [(a, b) for a, b in values if a is not None and b is not None]
+def _change(score: Score, pairing: Pairing) -> Change | None:
+    both = pairing.by_seed(score).values()
     steps = [0.0 if a == b else b - a for a, b in both]  # infinity may meet infinity
     first, second, difference = (
         quantile(side, 0.5) for side in ([a for a, _ in both], [b for _, b in both], steps)

@@ -87,7 +87,11 @@ def sweep_curves(run: Run) -> Panel | None:
                     chart.dot(points[-1], legend[name], hover)
             if not x.names:
                 chart.line(points, legend[name])
-        return Figure(title, chart.svg(f"{title} against {key}"), "Bars are 95% intervals.")
+        return Figure(
+            title,
+            chart.svg(f"{title} against {key}"),
+            "Bars are 95% intervals, where there are enough trials.",
+        )
 
     figures = [figure(SUCCESS, "Success rate", lambda summary: summary.success)]
     if any(group.measured(TOUCHDOWN_ERROR.column) for group in run.groups):

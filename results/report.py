@@ -95,14 +95,8 @@ def _settings_flown(run: Run) -> dict[str, str]:
 def _seed_by_seed(pairing: Pairing) -> list[Figure]:
     drawn = []
     for score in (scores.TOUCHDOWN_ERROR, scores.TIME_TO_LAND, scores.POSE_ERROR):
-        values = [
-            (a.seed, a.result[score.column], b.result[score.column]) for a, b in pairing.pairs
-        ]
-        points = {
-            seed: (a * score.scale, b * score.scale)
-            for seed, a, b in values[: figures.MOST_POINTS]
-            if a is not None and b is not None
-        }
+        values = list(pairing.by_seed(score).items())[: figures.MOST_POINTS]
+        points = {seed: (a * score.scale, b * score.scale) for seed, (a, b) in values}
         if not points:
             continue
         both = [value for point in points.values() for value in point]

@@ -30,8 +30,13 @@ class Group:
     def successes(self) -> int:
         return sum(trial.outcome == self.goal for trial in self.trials)
 
+    def score(self, trial: StoredTrial, column: str) -> float | None:
+        """Giving the vehicle up early must not pass for landing on it quickly."""
+        failed = column == "time_to_land_s" and trial.outcome != self.goal
+        return None if failed else trial.result.get(column)
+
     def measured(self, column: str) -> list[float]:
-        values = (trial.result.get(column) for trial in self.trials)
+        values = (self.score(trial, column) for trial in self.trials)
         return [value for value in values if value is not None]
 
 

@@ -137,13 +137,13 @@ def _timing(name: str, timings: list[dict[str, Any]], compute_s: float | None = 
 
 
 def failures_by_cause(run: Run) -> list[list[StoredTrial]]:
-    """Commonest first. Reasons that differ only in their numbers are one cause."""
+    """Commonest first. Reasons that differ only in numbers are one cause, as are diversions."""
     causes = defaultdict(list)
     for group in run.groups:
         for trial in group.trials:
             if trial.outcome != group.goal:
                 wording = re.sub(r"[\d.]+", "", trial.result["reason"] or "")
-                causes[trial.outcome, wording].append(trial)
+                causes[trial.outcome, "" if trial.outcome == "diverted" else wording].append(trial)
     return sorted(causes.values(), key=len, reverse=True)
 
 
@@ -157,4 +157,5 @@ def worst_trials(run: Run, count: int) -> list[StoredTrial]:
         result = trial.result
         return result["touchdown_error_m"] or 0.0, result["touchdown_speed_mps"] or 0.0
 
-    return list(islice(chain(failures, nlargest(count, successes, badness)), count))
+    worst = islice(chain(failures, nlargest(count, successes, badness)), count)
+    return sorted(worst, key=lambda trial: -SEVERITY.index(trial.outcome))

@@ -35,6 +35,7 @@ BACKGROUND = (16, 20, 26)
 # Inferno on a square root, so that the ground still shows beside an engine.
 _ROOTS = np.sqrt(255.0 * np.arange(256)).astype(np.uint8)
 HEAT_COLOURS = cv2.cvtColor(cv2.applyColorMap(_ROOTS, cv2.COLORMAP_INFERNO), cv2.COLOR_BGR2RGB)
+VIEWS = ("visible", "thermal", "fused")
 BAND_NAMES: dict[Band, str] = {"rgb": "visible", "ir": "thermal"}
 
 
@@ -79,8 +80,8 @@ class Painter:
     def chase(self, moment: Moment, size: tuple[int, int]) -> Image:
         return _labelled(self._stage.chase_view(moment.row, *size), "chase view, in clear daylight")
 
-    def cameras(self, moment: Moment, size: tuple[int, int]) -> list[Image]:
-        """Visible, thermal and fused. What perception found is drawn on the last that exists."""
+    def cameras(self, moment: Moment, size: tuple[int, int]) -> dict[str, Image]:
+        """Those of `VIEWS` that the rig gives. What perception found is drawn on the last."""
         raw: dict[Band, Image] = {
             band: getattr(moment.capture, band).read() for band in self._rig.cameras
         }
@@ -94,12 +95,8 @@ class Painter:
                 Frame.of(raw["ir"]), Frame.of(raw["rgb"]).whole, height_m
             )
             views["fused"] = "rgb", fuse(raw["rgb"], thermal)
-        panels = []
-        for name in ("visible", "thermal", "fused"):
-            if name not in views:
-                panels.append(_labelled(_blank(size), f"no {name} image"))
-                continue
-            band, image = views[name]
+        panels = {}
+        for name, (band, image) in views.items():
             canvas, scale = _shrunk(image, size)
             if name == "thermal":
                 canvas = cv2.LUT(canvas, HEAT_COLOURS)
@@ -109,7 +106,7 @@ class Painter:
             if percept and percept.pad and name == list(views)[-1]:
                 pad_m = self.flight.settings.pad.size_m
                 draw_pad(canvas, self._rig.cameras[band], percept.pad, pad_m, scale)
-            panels.append(_labelled(_centred(canvas, size), name))
+            panels[name] = _labelled(_centred(canvas, size), name)
         return panels
 
     def zones(self, moment: Moment, size: tuple[int, int]) -> Image:
@@ -134,13 +131,14 @@ def write_video(
     rows = range(0, len(flight.frames), stride)
     width, height = PANEL
     rate_hz = flight.settings.cameras.rate_hz / stride
+    absent = {name: _labelled(_blank(PANEL), f"no {name} image") for name in VIEWS}
     with replacing_own(file, SIGNATURE) as staged:
         painter = Painter(flight)
         with _encoder(staged, 3 * width, 2 * height + BAR_PX, rate_hz) as frames:
             for _, moment in zip(watched(rows), painter.moments(rows), strict=True):
                 bar = _bar(3 * width, painter.status(moment.row), _verdict(flight))
                 top = [painter.chase(moment, (2 * width, height)), painter.zones(moment, PANEL)]
-                bottom = painter.cameras(moment, PANEL)
+                bottom = list((absent | painter.cameras(moment, PANEL)).values())
                 picture = np.vstack([bar, np.hstack(top), np.hstack(bottom)])
                 frames.write(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420).data)
 
@@ -166,7 +164,7 @@ def write_stills(flight: StoredFlight, file: Path) -> None:
     with replacing_own(file, SIGNATURE) as staged:
         painter, columns = Painter(flight), []
         for moment in painter.moments(_telling_rows(painter)):
-            panels = [painter.chase(moment, STILL), *painter.cameras(moment, STILL)]
+            panels = [painter.chase(moment, STILL), *painter.cameras(moment, STILL).values()]
             if flight.result["outcome"] != "landed":
                 panels.append(painter.zones(moment, STILL))
             column = [_bar(STILL[0], painter.status(moment.row))]

@@ -11,11 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landbench.results.by_range import pool_by_range, tally_by_range
+from landbench.results.compare import compare
+from landbench.results.runs import Group, Run
 from landbench.results.sheets import columns_csv
-from landbench.results.store import RunFolder, StoredTrial
+from landbench.results.store import RESULT_COLUMNS, RunFolder, StoredTrial
+from landbench.results.summary import worst_trials
 from landbench.results.svg import Axis
 
 HOSTILE = "=1+1<i>&[red]"
+BLANK, TIME = dict.fromkeys(RESULT_COLUMNS), "time_to_land_s"
 
 
 class Page(HTMLParser):
@@ -89,7 +93,7 @@ def test_two_runs_are_compared_seed_by_seed_and_never_called_equal(desk):
     assert desk.landbench("report", "c", "a", "--out", "page.html") == 0
     text = Page("page.html").text
     assert "B is better . On 8 seeds, B gained 8 and lost 0" in text
-    assert "8 trials have a seed that only one run flew" in text
+    assert "only one run flew are left out: 8" in text
     assert "did not write it" in desk.refusal("report", "a", "--out", "a/trials.csv")
     for trial in sorted(Path("a/trials").iterdir()):
         if int(trial.name.removeprefix("day-seed")) >= 4:
@@ -116,6 +120,27 @@ def test_a_slow_plugin_and_the_oracle_are_flagged_and_damage_is_named(desk):
     file.write_text("{")
     assert "trial.json: damaged" in desk.refusal("report", "run")
     assert "not a run folder" in desk.refusal("report", "run/trials")
+
+
+def test_diversions_neither_shorten_the_time_to_land_nor_crowd_out_crashes():
+    def run(*endings):
+        trials = [
+            StoredTrial("", "day", seed, {}, BLANK | {"outcome": o, "reason": r, TIME: t}, {})
+            for seed, (o, r, t) in enumerate(endings)
+        ]
+        group = Group("day", {}, {"pad": {"present": True}}, trials)
+        return Run(RunFolder(Path()), {}, [group])
+
+    landing = ("landed", "", 30.0)
+    grounds = ("grass", "soil", "crop", "sand", "gravel", "paving")
+    gave_up = run(landing, *(("diverted", f"landed on {ground}", 10.0) for ground in grounds))
+    assert gave_up.groups[0].measured(TIME) == [30.0]
+    (pairing,) = compare(run(*[landing] * 7), gave_up).pairings
+    assert [change.verdict for change in pairing.changes] == ["worse", "same value on every seed"]
+
+    crashes = [("crashed", "hit the deck", None)] * 2
+    mixed = run(*(("diverted", f"landed on {ground}", 10.0) for ground in grounds), *crashes)
+    assert [trial.outcome for trial in worst_trials(mixed, 3)] == ["crashed"] * 2 + ["diverted"]
 
 
 def test_a_finished_trial_is_never_replaced(tmp_path):
