@@ -87,8 +87,7 @@ class FlightLog:
             # Turned by the true attitude, so that it plots against deck minus aircraft.
             rotation = truth.aircraft.rotation
             error = status.pad_m - (truth.deck.position_m - truth.aircraft.position_m) @ rotation
-            known = status.covariance is not None and status.covariance.any()
-            nees = float(error @ np.linalg.solve(status.covariance, error)) if known else None
+            nees = _normalised_square(error, status.covariance)
             self._estimate = (*(rotation @ status.pad_m).tolist(), math.hypot(*error), nees)
 
     def add_frame(self, frame: int, truth: Truth, percept: Percept | None) -> None:
@@ -114,6 +113,13 @@ class FlightLog:
             for packet in split_packets(data)
         )
         return {"mavlink.tlog": tlog, "percepts.jsonl": "".join(self._percepts).encode()}
+
+
+def _normalised_square(error: Floats, covariance: Floats | None) -> float | None:
+    try:
+        return None if covariance is None else float(error @ np.linalg.solve(covariance, error))
+    except np.linalg.LinAlgError:  # a user's filter may leave an axis out
+        return None
 
 
 def estimate_coverage(nees: Sequence[float | None]) -> float | None:

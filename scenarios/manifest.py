@@ -66,7 +66,10 @@ def _outline(manifest: dict[str, Any]) -> dict[str, Any]:
         for key, value in {"scenario": cell["scenario"], **cell["swept"]}.items():
             values.setdefault(key if key == "scenario" else f"the sweep of {key}", set()).add(value)
     values["seed"] = set(manifest["seed"])
-    outline = {key: ",".join(sorted(map(str, options))) for key, options in values.items()}
+    outline = {
+        key: ",".join(map(str, sorted(options, key=lambda value: (isinstance(value, str), value))))
+        for key, options in values.items()
+    }
     return outline | ({"limits": manifest["limits"]} if manifest["limits"] else {})
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -55,7 +55,10 @@ class CheckedController:
         self._controller = build(plugin, **offered)
         self._codec = Codec()
         self.status: Status | None = None
-        self.close: Callable[[], None] = getattr(self._controller, "close", lambda: None)
+
+    def close(self) -> None:
+        with blamed_on(self._plugin):
+            getattr(self._controller, "close", lambda: None)()
 
     def command(self, time_s: float, percepts: Sequence[Percept], telemetry: Telemetry) -> bytes:
         with blamed_on(self._plugin):
@@ -71,8 +74,10 @@ class CheckedController:
 
 
 def _check_array(name: str, value: Any, shape: tuple[int, ...]) -> None:
-    if not isinstance(value, np.ndarray) or value.shape != shape:
-        raise ValueError(f"{name} must be an array of shape {shape}, not {np.shape(value)}")
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"{name} must be a NumPy array, not {type(value).__name__}")
+    if value.shape != shape:
+        raise ValueError(f"{name} must have the shape {shape}, not {value.shape}")
     if not np.isfinite(value).all():
         raise ValueError(f"{name} holds NaN or infinity")
 
@@ -116,6 +121,8 @@ def _check_setpoint(message: Any) -> None:
 def _check_status(status: Any) -> None:
     if not isinstance(status, Status):
         raise TypeError(f"status is {type(status).__name__}, not a Status")
+    if not isinstance(status.phase, str):
+        raise TypeError(f"status.phase is {type(status.phase).__name__}, not text")
     if status.pad_m is not None:
         _check_array("status.pad_m", status.pad_m, (3,))
     if status.covariance is not None:

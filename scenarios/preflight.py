@@ -36,6 +36,8 @@ def preflight(settings: TrialSettings) -> None:
         constructor = _imported(key, target)
         if key in SOCKETS:
             _check_fit(key, attrgetter(key)(settings), constructor)
+        if key == "perception.detector":
+            _check_band(settings, target, getattr(constructor, "band", None))
     if settings.autopilot.name == "px4":
         from ..sim.flight.px4.process import check_px4
 
@@ -84,6 +86,16 @@ def _imported(key: str, target: str) -> Any:
         hint = "; put it in the working folder or under --config-dir" if missing else ""
         detail = " ".join(f"{type(cause).__name__}: {cause}".split())
         raise InputError(f"{key}: cannot import {target}: {detail}{hint}") from None
+
+
+def _check_band(settings: TrialSettings, target: str, band: object) -> None:
+    assert isinstance(settings.perception, PerceptionSettings)
+    name = settings.perception.name
+    if name == "oracle" or not isinstance(band, str) or band not in ("rgb", "ir"):
+        return
+    if getattr(settings.cameras, band) is None or name not in ("full", band):
+        cause = f"cameras.{band} is null" if name == "full" else f"perception={name}"
+        raise InputError(f"perception.detector: {target} needs the {band} camera, but {cause}")
 
 
 def _check_fit(key: str, plugin: Plugin, constructor: Any) -> None:

@@ -130,9 +130,10 @@ def open_run(
         from .slurm import check_cluster
 
         check_cluster(settings.launcher)
-    search_path = tuple(
-        dict.fromkeys(str(Path(entry).absolute()) for entry in (*experiment.folders, *sys.path))
-    )
+    # Without plug-ins, a user's random.py or code.py must not stand in for Python's.
+    plugged = any(identity.plugin_targets(cell.settings) for cell in experiment.cells)
+    entries = (*experiment.folders, *sys.path) if plugged else sys.path
+    search_path = tuple(dict.fromkeys(str(Path(entry).absolute()) for entry in entries))
     fingerprints = identity.fingerprints([cell.settings for cell in experiment.cells], search_path)
     description = manifest.describe(experiment, fingerprints, limits)
     out = Path(settings.out).expanduser() if settings.out else _new_folder()

@@ -14,6 +14,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 FAULTY = """
 import numpy as np
 from landbench.controllers.link import Link
+from landbench.core.interfaces import Status
 from landbench.core.percepts import PadPose, Percept
 
 class Raises:
@@ -22,6 +23,15 @@ class SendsNan:
     def command(self, time_s, _, telemetry): return Link().fly(time_s, telemetry, np.eye(3), np.nan)
 class ReturnsList:
     def command(self, *_): return [0, 0, 0]
+class CountsPhases:
+    status = Status(1)
+    def command(self, *_): return b""
+class FailsToClose:
+    def command(self, *_): return b""
+    def close(self): raise OSError("log not saved")
+class SureOfHeight:
+    status = Status("follow", np.ones(3), np.diag([1.0, 1.0, 0.0]))
+    def command(self, *_): return b""
 class SeesNan:
     def perceive(self, capture, _):
         return Percept(capture.time_s, PadPose(np.full(3, np.nan), np.eye(3), np.eye(6)))
@@ -65,6 +75,7 @@ def test_the_gymnasium_example_lands():
         ("controller", "Raises", "ZeroDivisionError"),
         ("controller", "SendsNan", "NaN"),
         ("controller", "ReturnsList", "not MAVLink bytes"),
+        ("controller", "CountsPhases", "not text"),
         ("perception", "SeesNan", "NaN"),
         ("perception", "WrongShape", "shape"),
     ],
@@ -73,6 +84,19 @@ def test_a_fault_names_the_plugin(folder, group, name, cause):
     settings = trial_settings([f"{group}._target_=faulty_plugins.{name}"], folder)
     with pytest.raises(PluginError, match=f"faulty_plugins.{name}: .*{cause}"):
         fly(settings, 0)
+
+
+def test_a_fault_on_closing_names_the_plugin(folder):
+    words = ["perception=oracle", "controller._target_=faulty_plugins.FailsToClose"]
+    with pytest.raises(PluginError, match="FailsToClose: OSError"):
+        Trial(trial_settings(words, folder), 0).close()
+
+
+def test_a_singular_covariance_does_not_end_the_trial(folder):
+    words = ["perception=oracle", "controller._target_=faulty_plugins.SureOfHeight"]
+    with Trial(trial_settings(words, folder), 0) as trial:
+        trial.step()
+        assert not trial.done
 
 
 @pytest.mark.parametrize(("compute_s", "every"), [(0.0, 1), (0.05, 1), (0.12, 3)])

@@ -196,6 +196,18 @@ def test_a_bad_plugin_in_the_last_cell_is_found_before_any_trial_flies(desk, plu
     assert not Path("run").exists()
 
 
+def test_a_detector_without_its_camera_is_found_before_any_trial_flies(desk):
+    desk.write("warm.py", "class Warm:\n    band = 'ir'\n    def detect(self, image): return []")
+    words = ("-m", "perception=ir,rgb", "perception.detector._target_=warm.Warm")
+    assert "needs the ir camera, but perception=rgb" in desk.refusal(*RUN, *words)
+    assert not Path("run").exists()
+
+
+def test_scripts_in_the_working_folder_are_not_run_in_place_of_modules(desk):
+    desk.write("paper_trials.py", "raise SystemExit('the wrong module')")
+    assert desk.landbench(*RUN) == 0
+
+
 def test_require_gates_on_each_cells_lower_bound(desk):
     sweep = (*RUN, "-m", "ugv.speed_mps=1,8", "trials=35")
     assert desk.landbench(*sweep, "require=0.9") == 1
