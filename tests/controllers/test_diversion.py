@@ -1,0 +1,60 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from landbench.controllers.diversion import Diversion
+from landbench.controllers.settings import ControllerSettings
+from landbench.controllers.slope_scan import SlopeScan
+from landbench.controllers.tracking import Estimate
+from landbench.core.percepts import Detection, Percept, Safety
+from landbench.scenarios.crew import onboard_of
+from landbench.scenarios.settings import TrialSettings
+
+ALL_SAFE = Safety("rgb", np.full((48, 64), 255, np.uint8))
+
+
+def hovering(time_s, height_m):
+    zero, position = np.zeros(3), np.array([0, 0, -height_m])
+    pad = zero, zero[:2], zero[:2], zero, np.eye(3)
+    return Estimate(time_s, np.eye(3), zero, position, zero, height_m, *pad)
+
+
+def demand_after(diversion, percept, height_m):
+    now = hovering(percept.time_s, height_m)
+    diversion.observe(percept, np.eye(3), now.position_m, height_m)
+    return diversion.guide(now, np.zeros(2), None, True, False)
+
+
+@pytest.fixture
+def diversion():
+    return Diversion(ControllerSettings(), onboard_of(TrialSettings()), hovering(0.0, 20.0))
+
+
+def test_it_stops_descending_and_moves_off_when_someone_walks_in(diversion):
+    assert demand_after(diversion, Percept(2.0, safety=ALL_SAFE), 20.0).sink_mps > 1
+    assert demand_after(diversion, Percept(8.0), 6.0).sink_mps > 1
+    ahead = Detection("person", 0.9, (300, 150, 340, 190))
+    demand = demand_after(diversion, Percept(8.1, detections=(ahead,)), 6.0)
+    assert demand.sink_mps <= 0
+    assert demand.acceleration_mps2[0] < -1
+
+
+def test_it_does_not_come_down_on_ground_that_looks_unsafe(diversion):
+    unsafe = Safety("rgb", np.zeros((48, 64), np.uint8))
+    demand = demand_after(diversion, Percept(2.0, safety=unsafe), 20.0)
+    assert demand.phase == "survey"
+    assert demand.sink_mps <= 0
+
+
+@given(st.floats(0, 30), st.floats(-3, 3))
+def test_the_scan_finds_the_slope_of_a_plane(slope_deg, bearing):
+    gradient = math.tan(math.radians(slope_deg)) * np.array([math.cos(bearing), math.sin(bearing)])
+    scan, noise = SlopeScan(), np.random.default_rng(0).normal(0, 0.03, 48)
+    for step in range(48):
+        place = np.array([math.cos(0.225 * step), math.sin(0.225 * step)])
+        scan.sweep(0.05 * step, 8.9 - 0.1 * step, np.append(place, place @ gradient + noise[step]))
+    assert scan.finish(5.0) is None
+    assert scan.finish(3.7) == pytest.approx(slope_deg, abs=1.0)
