@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import InputError, PluginError
-from .evaluate_detector import add_classes_argument, pairs
+from .class_names import add_classes_argument, pairs
 from .run import add_settings_arguments
 
 if TYPE_CHECKING:

@@ -3,18 +3,17 @@
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
-
-from pydantic import ValidationError
+from typing import TYPE_CHECKING, get_args
 
 from ..core.errors import InputError, PluginError
-from ..core.settings import Settings
+from ..core.options import checked_options
 from ..perception.detection.settings import DetectorSettings, Layout
+from .class_names import add_classes_argument, pairs
 
 if TYPE_CHECKING:
     from ..scenarios.evaluate_detector import Evaluation
 
-Model = TypeVar("Model", bound=Settings)
+
 _MEASURES = {"ap50": "AP50", "ap50_95": "AP50-95", "precision": "P", "recall": "R", "f1": "F1"}
 
 
@@ -37,21 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, help="a folder for scores.json and curves.png")
 
 
-def add_classes_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--classes",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="OLD=NEW",
-        help="rename classes, by name or number: Tractor=vehicle Dog=background 7=ignore",
-    )
-
-
 def run(arguments: argparse.Namespace) -> int:
     from ..scenarios.evaluate_detector import check_out, write
 
-    settings = checked(
+    settings = checked_options(
         DetectorSettings,
         weights=arguments.weights,
         classes=pairs(arguments.model_classes, "--model-classes") or None,
@@ -99,22 +87,3 @@ def show(
     for band, mean in evaluation.means().items():
         print(f"{band}: mAP50 {mean['map50']:.3f}, mAP50-95 {mean['map50_95']:.3f}")
     return evaluation
-
-
-def pairs(words: list[str], option: str) -> dict[str, str]:
-    found = {}
-    for word in words:
-        old, _, new = (part.strip() for part in word.rpartition("="))
-        if not old or not new or word.count("=") > 1:
-            raise InputError(f"{option}: write OLD=NEW, with spaces between pairs, not {word}")
-        found[old] = new
-    return found
-
-
-def checked(model: type[Model], **options: Any) -> Model:
-    try:
-        return model(**options)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = "".join(f"--{key}: ".replace("_", "-") for key in problem["loc"][:1])
-        raise InputError(option + problem["msg"].removeprefix("Value error, ")) from None

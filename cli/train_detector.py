@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+from ..core.options import checked_options
 from ..perception.detection.settings import Architecture, DetectorSettings, TrainingSettings
-from .evaluate_detector import add_classes_argument, checked, pairs, show
+from .class_names import add_classes_argument, pairs
+from .evaluate_detector import show
 
 _NUMBERS = {"steps": int, "batch": int, "learning_rate": float, "seed": int}
 
@@ -56,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
     start = arguments.start_from and Path(arguments.start_from).expanduser()
     if start and start.is_dir():
         start /= WEIGHTS
-    settings = checked(
+    settings = checked_options(
         TrainingSettings,
         data=arguments.data,
         shares=arguments.shares,

@@ -4,9 +4,7 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ..core.errors import InputError
+from ..core.options import checked_options
 from ..perception.zones.settings import TrainingSettings
 
 
@@ -29,14 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        settings = TrainingSettings(
-            **{name: getattr(arguments, name) for name in TrainingSettings.model_fields}
-        )
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = str(problem["loc"][0]).replace("_", "-")
-        raise InputError(f"--{option} {problem['msg'].removeprefix('Input ')}") from None
+    given = {name: getattr(arguments, name) for name in TrainingSettings.model_fields}
+    settings = checked_options(TrainingSettings, **given)
 
     from ..perception.zones.training import train
 

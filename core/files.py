@@ -1,4 +1,4 @@
-"""Writing files that appear whole or not at all."""
+"""Reading the text that people type, and writing files that appear whole or not at all."""
 
 import contextlib
 import os
@@ -10,6 +10,18 @@ from pathlib import Path
 from .errors import InputError
 
 _UNFINISHED = re.compile(r"\..+\.[0-9a-f]{12}\.part")
+
+
+def read_text(file: Path, most_mb: int) -> str:
+    """UTF-8, with or without a BOM, and with any line endings."""
+    try:
+        if file.stat().st_size > most_mb * 10**6:
+            raise InputError(f"{file}: larger than the limit of {most_mb} MB")
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
 
 
 @contextlib.contextmanager

@@ -21,10 +21,11 @@ from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ..core.errors import InputError
+from ..core.files import read_text
 
 SHIPPED = Path(__file__).with_name("conf")
 SCENARIO, DEFAULT_SCENARIO = "scenario", "day"
-MAX_FILE_BYTES = 1_000_000
+MAX_FILE_MB = 1
 SUFFIXES = (".yaml", ".yml")
 _PRIMARY = "landbench"
 _ODD_BASE = re.compile(r"[-+]?(0+[1-7][0-7]+|[1-9]\d*(:[0-5]?\d)+(\.\d*)?)")
@@ -188,10 +189,8 @@ class _Source(ConfigSource):
 
 
 def _read(file: Path) -> tuple[str, DictConfig]:
+    text = read_text(file, MAX_FILE_MB)
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{file}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        text = file.read_text(encoding="utf-8-sig")
         if not text.strip():
             raise InputError(f"{file}: is empty")
         if not isinstance(yaml.compose(text), yaml.MappingNode | None):
@@ -207,12 +206,10 @@ def _read(file: Path) -> tuple[str, DictConfig]:
                     " or 60; write a plain number, or quote it if it is text"
                 )
         return text, cast(DictConfig, OmegaConf.create(text))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{file}{line}: not valid YAML: {error.problem}") from error
-    except (OSError, yaml.YAMLError, OmegaConfBaseException) as error:
+    except (yaml.YAMLError, OmegaConfBaseException) as error:
         raise InputError(f"{file}: {_one_line(error)}") from error
 
 

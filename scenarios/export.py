@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, field_validator
 
 from ..core.errors import InputError, PluginError
+from ..core.options import checked_options
 from ..core.settings import Settings
 from ..results.differences import differences, leaves
 from . import identity
@@ -90,12 +91,7 @@ def plan_export(
     **options: Any,
 ) -> Export:
     experiment = Composer(config_dir).experiment(overrides, multirun=False)
-    try:
-        checked = ExportOptions(**options)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        option = str(problem["loc"][0]).replace("_", "-")
-        raise InputError(f"--{option}: {problem['msg'].removeprefix('Value error, ')}") from None
+    checked = checked_options(ExportOptions, **options)
     if not any(checked.counts.values()):
         raise InputError("--frames: there is nothing to export")
     settings, run = experiment.cells[0].settings, experiment.run

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
+from ...core.files import read_text
 from ...core.image_files import IMAGE_SUFFIXES
 from ...core.metrics.detection import IGNORED
 from .classes import BACKGROUND, IGNORE, meaning_of
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels/classes.txt")
 _SPLIT_SPELLINGS = {"val": ("val", "valid", "validation")}
-_LARGEST_TEXT_BYTES = 64 << 20
+_LARGEST_TEXT_MB = 64
 # Labelling tools let a box stray a little over the image's edge.
 _STRAY = 0.5
 
@@ -49,12 +50,14 @@ class DataSet:
     def open(cls, path: Path) -> "DataSet":
         file = _description(path.expanduser().absolute())
         if file.suffix.lower() not in (".yaml", ".yml"):
-            names = [line.strip() for line in _text(file).strip().splitlines()]
+            names = [
+                line.strip() for line in read_text(file, _LARGEST_TEXT_MB).strip().splitlines()
+            ]
             root = file.parent.parent if file.parent.name == "labels" else file.parent
             return cls(file, tuple(names), {"path": root})
         try:
             # Every value as text: a class may be called `no`, `1.50` or `null`.
-            entries = yaml.load(_text(file), yaml.BaseLoader)
+            entries = yaml.load(read_text(file, _LARGEST_TEXT_MB), yaml.BaseLoader)
         except yaml.YAMLError as error:
             raise InputError(f"{file} is not YAML: {' '.join(str(error).split())}") from error
         if not isinstance(entries, dict):
@@ -125,7 +128,7 @@ class DataSet:
 
     def _images(self, source: Path) -> list[Path]:
         if source.is_file():
-            lines = filter(None, map(str.strip, _text(source).splitlines()))
+            lines = filter(None, map(str.strip, read_text(source, _LARGEST_TEXT_MB).splitlines()))
             return [self._locate(line, str(source), source.parent) for line in lines]
         # Beside images/, an export has folders of other pictures.
         folder = source / "images" if (source / "images").is_dir() else source
@@ -174,17 +177,6 @@ def _class_names(file: Path, entries: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _text(file: Path) -> str:
-    try:
-        if file.stat().st_size > _LARGEST_TEXT_BYTES:
-            raise InputError(f"{file} is over the limit of {_LARGEST_TEXT_BYTES >> 20} MB")
-        return file.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file} is not UTF-8 text: save it as UTF-8") from error
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}") from error
-
-
 def _label_places(image: Path) -> list[Path]:
     places = (sibling(image, "labels", ".txt"), image)
     return [place.with_suffix(suffix) for suffix in (".txt", ".TXT") for place in places]
@@ -197,7 +189,9 @@ def _label_file(image: Path) -> Path | None:
 
 def _read_labels(file: Path | None, classes: int) -> tuple[NDArray[np.int64], Floats]:
     rows = []
-    for number, line in enumerate(_text(file).splitlines() if file else [], 1):
+    for number, line in enumerate(
+        read_text(file, _LARGEST_TEXT_MB).splitlines() if file else [], 1
+    ):
         if words := line.partition("#")[0].split():
             try:
                 rows.append(_parse_label(words, classes))
