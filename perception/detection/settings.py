@@ -14,13 +14,13 @@ Layout = Literal["auto", "v5", "v8", "end_to_end"]
 class ThresholdSettings(Settings):
     """The score that a `platform` needs: low far away, and high close in."""
 
-    far_m: Positive = 50.0
+    far_m: Positive = 80.0
     """From this range outwards, and at an unknown range, the threshold is `far_score`."""
     far_score: Share = 0.25
     """The threshold far from the vehicle."""
     near_m: Positive = 5.0
     """From this range inwards the threshold is `near_score`."""
-    near_score: Share = 0.6
+    near_score: Share = 0.9
     """The threshold close to the vehicle."""
 
     @model_validator(mode="after")
