@@ -110,6 +110,17 @@ def _mix(inputs: int, outputs: int, size: int) -> nn.Sequential:
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class _Refinement(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = _mix(width, 2 * width, 3)
+        self.change = nn.Conv2d(2 * width, width, 1, bias=False)
+        nn.init.zeros_(self.change.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.change(self.mix(features))
+
+
 class Student(nn.Module):
     """Takes RGB from 0 to 255, with sides a multiple of 32, and answers at 1/4 of that size."""
 
@@ -144,6 +155,7 @@ class _Decoder(nn.Module):
             _mix(width, narrower, 3 if level else 1)
             for level, (width, narrower) in enumerate(zip(_WIDTHS, finer, strict=True))
         )
+        self.refinements = nn.ModuleList(map(_Refinement, finer))
         self.safety = nn.Conv2d(_WIDTHS[0], 4, 3, padding=1, padding_mode="replicate")
         with torch.no_grad():  # a student that is never shown objects then sees no hazards
             self.safety.weight[1:] = 0
@@ -155,6 +167,7 @@ class _Decoder(nn.Module):
         merged = []
         for level in reversed(range(len(levels))):
             features = self.merges[level](features + self.sides[level](levels[level]))
+            features = self.refinements[level](features)
             merged.append(features)
             if level:
                 features = _double(features)
