@@ -14,6 +14,7 @@ SIZE_DOUBT = 0.15
 MEMORY_S = 2.0
 FORGET_S = 12.0
 TRUSTED_EVIDENCE = 1.2
+CONVINCING_EVIDENCE = 12.0
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Candidates:
         self._size_m = PLATFORM_OVER_PAD * pad_size_m
         self._all: list[Candidate] = []
         self._time_s = 0.0
+
+    @property
+    def convincing(self) -> bool:
+        """The chosen one is found in frame after frame, as a roof or a shadow seldom is."""
+        return self.chosen is not None and self.chosen.evidence > CONVINCING_EVIDENCE
 
     def clear(self) -> None:
         self._all.clear()

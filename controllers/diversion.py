@@ -25,7 +25,8 @@ COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
-SLOPE_REACH_M = 6.0
+SLOPE_REACH_M = 8.0
+MOVING_HEIGHT_M = 10.0  # a new spot is approached from where it can be seen and scanned
 
 
 class Diversion:
@@ -38,12 +39,17 @@ class Diversion:
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
+        self._ground_m = float(now.position_m[2]) + now.height_m
         self._views = 0
         self._stale = self._open_way = False
 
     def observe(self, percept: Percept, rotation: Floats, own_m: Floats, height_m: float) -> None:
         """The aircraft's state is that at the percept's time."""
         if percept.safety and height_m > 2.5:
+            ground_m = float(own_m[2]) + height_m
+            if abs(ground_m - self._ground_m) > 4.0:  # the map was drawn to a guessed scale
+                self._map.forget_views()
+            self._ground_m = ground_m
             self._map.keep_near(own_m)
             camera: Camera = self._cameras[percept.safety.band]
             self._map.add_view(percept.safety.probability, camera, rotation, own_m, height_m)
@@ -52,8 +58,8 @@ class Diversion:
         for detection in percept.detections:
             if detection.label == "person" and detection.score > 0.3:
                 ray = rotation @ ray_through(self._cameras[percept.band], detection.box)
-                ground_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
-                self._map.add_person(ground_m, percept.time_s)
+                feet_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
+                self._map.add_person(feet_m, percept.time_s)
                 self._stale = True
 
     def guide(
@@ -89,7 +95,7 @@ class Diversion:
         if feet_m > 0.5:
             sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
             sink *= ramp(math.hypot(*slip_mps) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
-        if not clear_way or (height_m < 6.0 and below_m < now.height_m - 1.0):
+        if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -2.0
         pull = limited(pull, 3.0)
         if sink > 0:

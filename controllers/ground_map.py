@@ -68,6 +68,9 @@ class GroundMap:
         )
         self._weight[cells] = fading * self._weight[cells] + weight
 
+    def forget_views(self) -> None:
+        self._safety[:] = self._weight[:] = 0
+
     def rule_out(self, centre_m: Floats, radius_m: float) -> None:
         """For good, however safe it looks."""
         self._ruled_out.append((centre_m[:2].copy(), radius_m))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from .steering import Demand, Steering, jolted
 from .tracking import Estimate, Tracker
 
 UNREAD_PATIENCE_S = 3.0  # this long at reading height without a marker, and it is a look-alike
+SAFE_RANGE_M = 11.0
 SHAPE_AFTER_S = 0.5  # boxes take over from markers that have been missing this long
-SAFE_RANGE_M = 4.0
 
 
 class Lander:
@@ -122,5 +123,8 @@ class Lander:
             self._candidates.reject_chosen()
         demand = self._approach.guide(now, self._steering.lean, unseen_s, unread_s, jolt)
         if unread_s > 1.0 and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
-            return Demand(demand.phase, demand.acceleration_mps2, min(demand.sink_mps, -1.5))
+            # A box gives only a rough height, and may not be a vehicle at all.
+            return replace(demand, sink_mps=min(demand.sink_mps, -1.5))
+        if unread_s > 1.0 and not self._candidates.convincing:
+            return replace(demand, sink_mps=min(demand.sink_mps, 0.0))
         return demand
