@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.camera import Camera
 from ..core.interfaces import Onboard
 from ..core.percepts import Percept
 from .candidates import ray_through
@@ -21,11 +20,12 @@ CROSSING_HEIGHT_M = 19.0  # above trees and roofs
 AMPLE_CLEARANCE_M = 5.0
 LEAST_CLEARANCE_M = 1.0  # beyond the margin that the safety map already keeps
 PERSON_CLEARANCE_M = 3.5
+NARROWEST_PERSON_M = 0.35
 COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
-SLOPE_REACH_M = 8.0
+SLOPE_REACH_M = 10.0
 MOVING_HEIGHT_M = 10.0  # a new spot is approached from where it can be seen and scanned
 
 
@@ -51,13 +51,17 @@ class Diversion:
                 self._map.forget_views()
             self._ground_m = ground_m
             self._map.keep_near(own_m)
-            camera: Camera = self._cameras[percept.safety.band]
+            camera = self._cameras[percept.safety.band]
             self._map.add_view(percept.safety.probability, camera, rotation, own_m, height_m)
             self._views += 1
             self._stale = True
         for detection in percept.detections:
-            if detection.label == "person" and detection.score > 0.3:
-                ray = rotation @ ray_through(self._cameras[percept.band], detection.box)
+            if detection.label != "person" or detection.score < 0.3:
+                continue
+            camera, (x0, y0, x1, y1) = self._cameras[percept.band], detection.box
+            # Seen from above, a person is nowhere smaller than their shoulders.
+            if max(x1 - x0, y1 - y0) * height_m / camera.fx > NARROWEST_PERSON_M:
+                ray = rotation @ ray_through(camera, detection.box)
                 feet_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
                 self._map.add_person(feet_m, percept.time_s)
                 self._stale = True

@@ -22,6 +22,8 @@ class Person:
     position_m: Floats
     velocity_mps: Floats
     seen_s: float
+    confirmed: bool = False
+    """Seen more than once."""
 
 
 class GroundMap:
@@ -91,7 +93,7 @@ class GroundMap:
         velocity = (position_m - person.position_m) / elapsed_s
         person.velocity_mps += elapsed_s / (elapsed_s + 1.2) * (velocity - person.velocity_mps)
         person.velocity_mps /= max(math.hypot(*person.velocity_mps) / WALKING_MPS, 1.0)
-        person.position_m, person.seen_s = position_m, time_s
+        person.position_m, person.seen_s, person.confirmed = position_m, time_s, True
 
     def clearance_m(self) -> Floats:
         """From each cell to the nearest that is not known to be safe."""
@@ -110,7 +112,7 @@ class GroundMap:
         distance = np.full(points_m.shape[:-1], math.inf)
         for person in self._people:
             age_s = time_s - person.seen_s
-            if age_s < PERSON_MEMORY_S:
+            if person.confirmed and age_s < PERSON_MEMORY_S:
                 start = person.position_m + person.velocity_mps * (age_s + 0.4 * within_s)
                 walk = person.velocity_mps * (0.6 * within_s + 1.5)
                 along = ((points_m - start) @ walk / (walk @ walk + 1e-6)).clip(0, 1)

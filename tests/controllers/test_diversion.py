@@ -37,7 +37,8 @@ def test_it_stops_descending_and_moves_off_when_someone_walks_in(diversion):
     assert demand_after(diversion, Percept(2.0, safety=ALL_SAFE), 20.0).sink_mps > 1
     assert demand_after(diversion, Percept(8.0), 6.0).sink_mps > 1
     ahead = Detection("person", 0.9, (300, 150, 340, 190))
-    demand = demand_after(diversion, Percept(8.1, detections=(ahead,)), 6.0)
+    demand_after(diversion, Percept(8.1, detections=(ahead,)), 6.0)
+    demand = demand_after(diversion, Percept(8.3, detections=(ahead,)), 6.0)
     assert demand.sink_mps <= 0
     assert demand.acceleration_mps2[0] < -1
 
