@@ -21,18 +21,6 @@ def wrap_angle(angle_rad: float) -> float:
 
 
 @kernel
-def quaternion_product(a: Floats, b: Floats) -> Floats:
-    return np.array(
-        (
-            a[0] * b[0] - a[1] * b[1] - a[2] * b[2] - a[3] * b[3],
-            a[0] * b[1] + a[1] * b[0] + a[2] * b[3] - a[3] * b[2],
-            a[0] * b[2] - a[1] * b[3] + a[2] * b[0] + a[3] * b[1],
-            a[0] * b[3] + a[1] * b[2] - a[2] * b[1] + a[3] * b[0],
-        )
-    )
-
-
-@kernel
 def quaternion_to_matrix(quaternion: Floats) -> Floats:
     """The quaternion need not have unit length."""
     w, x, y, z = quaternion[0], quaternion[1], quaternion[2], quaternion[3]

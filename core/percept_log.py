@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .percepts import Detection, PadPose, Percept, Safety, Zone
+from .percepts import SAFE_FROM, Detection, PadPose, Percept, Safety, Zone
 
 
 def encode_percept(frame: int, percept: Percept) -> str:
@@ -28,7 +28,7 @@ def encode_percept(frame: int, percept: Percept) -> str:
             "ambiguous": bool(pad.ambiguous),
         }
     if safety := percept.safety:
-        _, mask = cv2.threshold(safety.probability, 127, 255, cv2.THRESH_BINARY)
+        _, mask = cv2.threshold(safety.probability, SAFE_FROM - 1, 255, cv2.THRESH_BINARY)
         png = cv2.imencode(".png", mask, (cv2.IMWRITE_PNG_BILEVEL, 1))[1].tobytes()
         line["safety"] = {
             "band": safety.band,

@@ -10,6 +10,7 @@ Label = Literal["platform", "vehicle", "person"]
 LABELS: tuple[Label, ...] = ("platform", "vehicle", "person")
 # x0, y0, x1, y1 along pixel edges: a whole frame is (0, 0, width, height).
 Box = tuple[float, float, float, float]
+SAFE_FROM = 128
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Safety:
     band: Band
     """The camera whose frame the map and the zones lie in."""
     probability: Image
-    """uint8, at any size, spanning the whole frame. 128 and above is called safe."""
+    """uint8, at any size, spanning the whole frame. `SAFE_FROM` and above is called safe."""
     zones: tuple[Zone, ...] = ()
     """Best first."""
 

@@ -15,8 +15,8 @@ from ..core.dataset import Split
 from ..core.errors import InputError
 from ..core.frames import Frame
 from ..core.metrics import segmentation
+from ..core.percepts import SAFE_FROM
 from ..perception.zones.assess import (
-    SAFE_FROM,
     ZoneAssessor,
     safe_mask,
     safe_probability,

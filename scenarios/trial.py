@@ -13,7 +13,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from ..core.interfaces import Controller, Onboard
-from ..core.percepts import Percept, Safety
+from ..core.percepts import SAFE_FROM, Percept, Safety
 from ..core.record import TrialRecord
 from ..core.settings import Plugin
 from ..core.stopwatch import Stopwatch
@@ -222,7 +222,7 @@ class Trial:
         camera, called = self.stage.rig.cameras[safety.band], safety.probability
         rows = np.arange(0, camera.height, step) * called.shape[0] // camera.height
         columns = np.arange(0, camera.width, step) * called.shape[1] // camera.width
-        self.frame_scorer.score_zones(called[np.ix_(rows, columns)] >= 128, safe)
+        self.frame_scorer.score_zones(called[np.ix_(rows, columns)] >= SAFE_FROM, safe)
 
     def record(self) -> TrialRecord:
         """Ends the trial, which must be done and logged."""

@@ -10,14 +10,12 @@ from scipy.special import expit
 from ...core.arrays import Floats, Image, Mask
 from ...core.camera import Band, Camera
 from ...core.frames import Frame
-from ...core.percepts import Detection, Safety
+from ...core.percepts import SAFE_FROM, Detection, Safety
 from .clearance import clearance_logits
 from .inputs import CELL_PX, metric_depth_m, picture, reading_step, working_size
 from .models import Maps, load_model
 from .regions import Surface, find_zones, veto
 from .settings import ZoneSettings
-
-SAFE_FROM = 128
 
 
 class ZoneAssessor:

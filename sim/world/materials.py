@@ -6,7 +6,6 @@ value that docs/world.md lists. The ranges, and the other surfaces' values, are 
 
 import contextlib
 import hashlib
-import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.chance import stream
+from ...core.files import appearing_whole
 from ...core.jit import cache_folder
 from ..scene import Material
 from . import textures as paint
@@ -122,9 +122,8 @@ def _texels(name: str) -> NDArray[np.uint8]:
     texels = np.dstack((stored(albedo), heat))
     with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_name(f".{os.getpid()}.{path.name}")
-        np.save(unfinished, texels)
-        unfinished.replace(path)
+        with appearing_whole(path) as staged, staged.open("wb") as file:
+            np.save(file, texels)
     return texels
 
 

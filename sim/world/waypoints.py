@@ -7,8 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.files import read_text
 
-MAX_FILE_BYTES = 10_000_000
+MAX_FILE_MB = 10
 MAX_LENGTH_M = 100_000.0
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _COLUMN_NAMES = (("north_m", "north"), ("east_m", "east"))
@@ -50,19 +51,15 @@ def read_waypoints(path: Path) -> list[tuple[float, float]]:
 
 def _read_rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
     """The rows that hold something, with their line numbers, and the delimiter."""
+    lines = read_text(path, MAX_FILE_MB).splitlines()
+    lines = ["" if line.lstrip().startswith(("# ", "sep=")) else line for line in lines]
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    delimiter = next((mark for mark in ";\t" if mark in last), ",")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than {MAX_FILE_BYTES // 10**6} MB")
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        lines = ["" if line.lstrip().startswith(("# ", "sep=")) else line for line in lines]
-        last = next((line for line in reversed(lines) if line.strip()), "")
-        delimiter = next((mark for mark in ";\t" if mark in last), ",")
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
         rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
-    except (OSError, csv.Error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    except csv.Error as error:
+        raise InputError(f"{path}: {error}") from None
     for _, cells in rows:
         while cells and not cells[-1]:
             cells.pop()

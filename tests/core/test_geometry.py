@@ -29,12 +29,8 @@ def test_rotation_vectors_and_quaternions_agree_with_scipy(vector):
 
 
 @given(vectors, vectors)
-def test_products_and_angles_agree_with_scipy(first, second):
+def test_angles_agree_with_scipy(first, second):
     a, b = Rotation.from_rotvec(first), Rotation.from_rotvec(second)
-    product = geometry.quaternion_product(
-        *map(geometry.rotation_vector_to_quaternion, (first, second))
-    )
-    assert geometry.quaternion_to_matrix(product) == pytest.approx((a * b).as_matrix(), abs=1e-12)
     angle = geometry.angle_between(a.as_matrix(), b.as_matrix())
     assert angle == pytest.approx((a.inv() * b).magnitude(), abs=1e-6)
 

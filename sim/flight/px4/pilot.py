@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from ....core.arrays import Floats
-from ....core.geometry import GRAVITY_MPS2, quaternion_product
+from ....core.geometry import GRAVITY_MPS2
 from ...start import Start
 from ..settings import AircraftSettings
 from ..trim import drag_mps2
-from ..vectors import Record, facing
+from ..vectors import Record, facing, get4, inverse, product
 
 SPOOL_UP_S, SETTLE_S = 1.5, 6.0
 POSITION_GAIN, VELOCITY_GAIN, INTEGRAL_GAIN = 1.8, 2.2, 0.5
@@ -46,10 +46,10 @@ class Pilot:
         acceleration += POSITION_GAIN * miss_m + VELOCITY_GAIN * (velocity - plant["velocity_mps"])
         north, east, down = acceleration.tolist()
         lift = max(GRAVITY_MPS2 - down, GRAVITY_MPS2 / 2)
-        wanted = np.array(facing((-north, -east, lift), self._start.yaw_rad))
-        turn = quaternion_product(plant["attitude"] * (1, -1, -1, -1), wanted)
+        wanted = facing((-north, -east, lift), self._start.yaw_rad)
+        turn = product(inverse(get4(plant["attitude"], 0)), wanted)
         thrust = math.hypot(north, east, lift) / GRAVITY_MPS2 / aircraft.thrust_to_weight
-        return quaternion_product(estimate, turn), min(thrust, 1.0)
+        return np.array(product(get4(estimate, 0), turn)), min(thrust, 1.0)
 
     def _plan(self, flown_s: float) -> tuple[Floats, Floats, Floats]:
         """Height and speed both rise along a smoothstep, then hold."""
