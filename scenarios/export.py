@@ -32,15 +32,15 @@ Height = Annotated[float, Field(ge=0.5, le=200)]
 
 
 class ExportOptions(Settings):
-    frames: int = Field(200, ge=0, le=MAX_FRAMES)
+    frames: int = Field(default=200, ge=0, le=MAX_FRAMES)
     """For training."""
     val_frames: int | None = Field(None, ge=0, le=MAX_FRAMES)
     """For validation, from other worlds; null is a fifth of `frames`."""
-    frames_per_world: int = Field(3, ge=1, le=1000)
+    frames_per_world: int = Field(default=3, ge=1, le=1000)
     """Views that share a world and its weather."""
     heights_m: tuple[Height, Height] = (2.0, 80.0)
     """The lowest and highest, above what the camera is aimed at."""
-    truth_step: int = Field(1, ge=1, le=16)
+    truth_step: int = Field(default=1, ge=1, le=16)
     """Depth, normals and masks are stored at every so-many-th pixel."""
     image_format: Literal["jpg", "png"] = "jpg"
     """Of the visible images."""

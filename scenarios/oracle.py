@@ -6,6 +6,7 @@ It sees whatever lies within a camera's view, in any light or fog.
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.camera import Band
 from ..core.percepts import Detection, Flow, PadPose, Percept, Safety
 from ..core.truth import Truth
 from ..results.frame_scores import box_of, pad_in_body
@@ -20,7 +21,8 @@ FLOW_RAYS = np.array([[0.3, 0.3, 1], [0.3, -0.3, 1], [-0.3, 0.3, 1], [-0.3, -0.3
 class Oracle:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._band, self._camera = next(iter(stage.rig.cameras.items()))
+        self._band: Band = next(iter(stage.rig.cameras))
+        self._camera = stage.rig.cameras[self._band]
         self._previous: Truth | None = None
         self._assess_s = 0.0
 

@@ -38,7 +38,7 @@ def draw_start(
     `trim_down(position, velocity)` is the body's z axis in steady flight.
     """
     chance = stream(seed, "start")
-    target = targets[chance.integers(len(targets))]
+    target = targets[int(chance.integers(len(targets)))]
     height_m = chance.uniform(settings.lowest_m, settings.highest_m)
 
     def in_disc(radius: float) -> Floats:

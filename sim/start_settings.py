@@ -8,13 +8,13 @@ from ..core.settings import Settings
 
 
 class StartSettings(Settings):
-    lowest_m: float = Field(20.0, ge=1, le=150)
+    lowest_m: float = Field(default=20.0, ge=1, le=150)
     """The height above the deck is drawn between this and `highest_m`."""
-    highest_m: float = Field(30.0, ge=1, le=150)
+    highest_m: float = Field(default=30.0, ge=1, le=150)
     """The greatest height above the deck."""
-    offset_m: float = Field(8.0, ge=0, le=100)
+    offset_m: float = Field(default=8.0, ge=0, le=100)
     """The furthest to the side, unless only a start further out has the pad in every view."""
-    velocity_error_mps: float = Field(2.0, ge=0, le=20)
+    velocity_error_mps: float = Field(default=2.0, ge=0, le=20)
     """The most by which the aircraft's velocity differs from the vehicle's."""
     heading_deg: float | None = None
     """The aircraft's heading; drawn for each trial when null."""

@@ -20,7 +20,7 @@ class WeatherSettings(Settings):
     """The share of seeds, evenly spaced, that are flown at `dark_lux` instead."""
     dark_lux: Positive = 0.01
     """The light of those seeds."""
-    wind_mps: float = Field(2.0, ge=0, le=50)
+    wind_mps: float = Field(default=2.0, ge=0, le=50)
     """Mean wind at 6 m."""
     wind_from_deg: float | None = None
     """Where the wind comes from; drawn for each trial when null."""
@@ -28,7 +28,7 @@ class WeatherSettings(Settings):
     """Scales the Dryden gusts."""
     thermal_extinction_ratio: Positive | None = None
     """Thermal over visible extinction; drawn from 0.35 to 1.1 for each trial when null."""
-    air_temperature_k: float = Field(288.0, ge=220, le=330)
+    air_temperature_k: float = Field(default=288.0, ge=220, le=330)
     """Surface temperatures are offsets from this."""
 
 

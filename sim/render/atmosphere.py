@@ -49,7 +49,8 @@ def light_in(weather: Weather, thermal: bool) -> Light:
         extinction = weather.thermal_extinction_per_m
         sky = 1 + ((1 + CLEAR_SKY_K / air_k) ** 4 - 1) * math.exp(-extinction * FOG_DEPTH_M)
         airlight, zenith = (1.0, 1.0, 1.0), (sky, sky, sky)
-        diffuse, direct = (1 - sunshine,) * 3, (sunshine / sun_height,) * 3
+        shade, sun = 1 - sunshine, sunshine / sun_height
+        diffuse, direct = (shade, shade, shade), (sun, sun, sun)
     else:
         extinction = weather.visible_extinction_per_m
         airlight = (0.47, 0.50, 0.54)

@@ -150,7 +150,7 @@ def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tu
             x0, x1 = min(x0, extents[0]), max(x1, -extents[1])
             y0, y1 = min(y0, extents[2]), max(y1, -extents[3])
             packets |= 1 << packet
-    return packets, (x0, x1, y0, y1)
+    return packets, (x0, x1, y0, y1)  # pyright: ignore[reportReturnType] (float32 is no float)
 
 
 @shader

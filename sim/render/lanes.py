@@ -179,7 +179,11 @@ def four_minima(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 def spread(_: Any, number: Any) -> Any:
     """The same number in every lane."""
     lanes = _common(number)
-    return lanes(number), lambda context, builder, _, x: _widen(context, builder, *x, number, lanes)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _widen(context, builder, values[0], number, lanes)
+
+    return lanes(number), emit
 
 
 @_primitive

@@ -62,7 +62,7 @@ class MeshStore:
     def add(self, mesh: Mesh) -> Stored:
         count = len(mesh.triangles)
         materials = np.zeros(len(mesh.materials), np.int32)
-        for used in np.flatnonzero(np.bincount(mesh.material)):
+        for used in np.flatnonzero(np.bincount(mesh.material)).tolist():
             materials[used] = self._atlas.index_of(mesh.materials[used])
         if count and not 0 <= mesh.triangles.min() <= mesh.triangles.max() < len(mesh.vertices_m):
             raise ValueError("a mesh's triangles name vertices that it does not have")

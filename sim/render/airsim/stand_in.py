@@ -225,7 +225,7 @@ class Api:
         arrays = self.habits.dialect == "colosseum"
         if not isinstance(struct, list if arrays else dict) or len(struct) != len(names):
             raise TypeError("function threw an exception: std::bad_cast")
-        return struct if arrays else [struct[name] for name in names]
+        return struct if isinstance(struct, list) else [struct[name] for name in names]
 
     def _write(self, **fields: Any) -> Any:
         return list(fields.values()) if self.habits.dialect == "colosseum" else fields

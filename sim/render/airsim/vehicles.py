@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....core.arrays import Floats, Image, Mask
 from ....core.camera import Camera
@@ -41,9 +42,11 @@ class Shape:
         highest = corners[..., 2].mean(axis=1).argmin()
         level = corners[corners[..., 2].max(axis=1) < GAP_M].reshape(-1, 3)
         size_m = np.array([*np.ptp(level[:, :2], axis=0), corners[..., 2].max()])
-        return cls(size_m, mesh.materials[mesh.material[highest]], np.ptp(corners[highest, :, 0]))
+        return cls(
+            size_m, mesh.materials[mesh.material.item(highest)], np.ptp(corners[highest, :, 0])
+        )
 
-    def holds(self, pose: Floats, points_m: Floats) -> Mask:
+    def holds(self, pose: Floats, points_m: NDArray[np.floating]) -> Mask:
         """Which points in camera axes lie on the vehicle, at its pose in those axes."""
         own = (points_m - pose[ORIGIN].astype(np.float32)) @ pose[:3].astype(np.float32)
         slack_m = GAP_M + _DEPTH_STEP * points_m[..., 2]
