@@ -4,6 +4,7 @@ Numba's own cache misses an edit to a callee in another file, and fails in a rea
 Here each module's cache is keyed by its source and by that of every landbench module it imports.
 """
 
+import contextlib
 import hashlib
 import inspect
 import os
@@ -17,6 +18,8 @@ import numba
 from numba.core import config
 from platformdirs import user_cache_path
 
+from .errors import InputError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -24,7 +27,15 @@ _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.
 
 def cache_folder() -> Path:
     """Where landbench keeps whatever it can make again. `LANDBENCH_CACHE` moves it."""
-    return Path(os.environ.get("LANDBENCH_CACHE") or user_cache_path("landbench"))
+    folder = Path(os.environ.get("LANDBENCH_CACHE") or user_cache_path("landbench"))
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (os.access(folder, os.W_OK) and folder.is_dir()):
+        raise InputError(
+            f"{folder}: compiled code cannot be kept there; set LANDBENCH_CACHE to a folder that"
+            " you can write to"
+        )
+    return folder
 
 
 def kernel(function: Function) -> Function:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from landbench.core.errors import InputError
-from landbench.scenarios import api, identity
+from landbench.scenarios import api, identity, sweep
 
 RUN = ("run", "out=run", "jobs=1")
 LANDER = """
@@ -206,6 +206,13 @@ def test_a_detector_without_its_camera_is_found_before_any_trial_flies(desk):
 def test_scripts_in_the_working_folder_are_not_run_in_place_of_modules(desk):
     desk.write("paper_trials.py", "raise SystemExit('the wrong module')")
     assert desk.landbench(*RUN) == 0
+
+
+def test_a_cache_that_cannot_be_written_is_named_with_its_remedy(desk, monkeypatch):
+    monkeypatch.setattr(sweep, "FLY", "landbench.scenarios.trial:fly")
+    monkeypatch.setenv("LANDBENCH_CACHE", str(desk.write("file", "") / "cache"))
+    assert desk.landbench(*RUN) == 2
+    assert "set LANDBENCH_CACHE" in desk.err
 
 
 def test_require_gates_on_each_cells_lower_bound(desk):
