@@ -28,7 +28,7 @@ SIZE = 19
 
 PUSH_TIME_S = 2.5  # how long an acceleration, or a turn, is expected to last
 TURN_TIME_S = 8.0
-RANGE_BIAS = 0.0012  # of a pose's range: it lasts for many frames, so it does not average out
+RANGE_BIAS = 0.0006  # of a pose's range: it lasts for many frames, so it does not average out
 ATTITUDE_JITTER_RAD = 0.0004  # the part of the attitude error that TILT cannot follow
 
 
