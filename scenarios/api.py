@@ -33,15 +33,14 @@ def run(
     `attrs["out"]` of the result is the run folder. Bad input raises `InputError` before any trial
     flies; a trial that fails is a row, with `outcome` and `reason`.
     """
+    if not all(isinstance(word, str) for word in overrides):
+        raise InputError("overrides: give each KEY=VALUE as an argument of its own, as in *words")
     if "require" in settings or any(word.startswith("require=") for word in overrides):
         raise InputError("require: it sets the command's exit status; in Python, test the rows")
     assignments = [
         *overrides,
         *(Assignment(key, (_plain(value),)) for key, value in settings.items()),
-        *(
-            Assignment(key, tuple(map(_plain, [values] if type(values) is str else values)), True)
-            for key, values in (sweep or {}).items()
-        ),
+        *(Assignment(key, _choices(values), True) for key, values in (sweep or {}).items()),
     ]
     return _frame(sweeps.sweep(Composer(config_dir).experiment(assignments), Progress(progress)))
 
@@ -58,12 +57,20 @@ def _frame(stored: Run) -> pd.DataFrame:
     return frame
 
 
+def _choices(values: Any) -> tuple[Any, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return tuple(map(_plain, values if several else [values]))
+
+
 def _plain(value: Any) -> Any:
-    """As YAML would give it, from NumPy's, OmegaConf's and pathlib's types."""
+    """As YAML would give it, from a class, and from NumPy's, OmegaConf's and pathlib's types."""
+    if isinstance(value, type):
+        return {"_target_": f"{value.__module__}.{value.__qualname__}"}
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        plain = {key: _plain(item) for key, item in value.items()}
+        return plain | plain["_target_"] if isinstance(value.get("_target_"), type) else plain
     if isinstance(value, Sequence) and not isinstance(value, str):
         return [_plain(item) for item in value]
     return str(value) if isinstance(value, Path) else value

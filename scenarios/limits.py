@@ -67,6 +67,9 @@ def find_limit(
         dataclasses.replace(base, cells=ends), progress or Progress(False), request
     ) as run:
         withdraw_limit(run.folder)
+        # A lower cap than before must not put a weaker answer in place of the stored one.
+        last_seed = max([seeds[-1], *(trial.seed for trial in run.so_far().trials)])
+        seeds = range(seeds[0], last_seed + 1)
         errors = False
         while flown < len(seeds) and not errors and not _is_settled(search):
             places = search.next_places(batch)[: len(seeds) - flown]

@@ -50,6 +50,8 @@ def test_a_search_is_stored_and_more_trials_extend_it(desk):
     assert found["finding"] == "falls"
     assert 6 < found["crossing"]["low"] < 8 < found["crossing"]["high"] < 9
     assert found["sentence"] in Path("run/limits.html").read_text()
+    assert desk.landbench("limits", "ugv.speed_mps", 0, 20, "trials=8", *RUN) == 0
+    assert json.loads(Path("run/limits.json").read_text()) == found
     assert "limits.high was 20 and is now 30" in desk.refusal(
         "limits", "ugv.speed_mps", 0, 30, *RUN
     )

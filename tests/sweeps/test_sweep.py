@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import signal
@@ -241,6 +242,18 @@ def test_the_api_takes_python_values_and_returns_the_rows(desk):
     assert api.load(frame.attrs["out"]).equals(frame)
     with pytest.raises(InputError, match=r"weather\.wind"):
         api.run(weather={"wind": 4})
+
+
+def test_the_api_takes_a_plugin_as_its_class(desk, monkeypatch):
+    desk.write("lander.py", LANDER)
+    monkeypatch.syspath_prepend(desk.folder)
+    lander = importlib.import_module("lander").Lander
+    choices = [lander, {"_target_": lander, "notes": 1}]
+    frame = api.run(sweep={"controller": choices, "ugv.speed_mps": 2}, jobs=1, progress=False)
+    assert list(map(json.loads, frame.controller)) == [
+        {"_target_": "lander.Lander"},
+        {"_target_": "lander.Lander", "notes": 1},
+    ]
 
 
 def test_the_api_works_in_an_unguarded_script_that_is_a_hydra_application(desk):
