@@ -1,7 +1,7 @@
-"""A detector of your own: the heated pad is the largest hot, roughly square patch in view.
+"""A detector of your own: at night the platform is the largest warm, roughly square patch in view.
 
-    landbench run --config-dir examples scenario=night \
-        perception.detector._target_=hot_spot_detector.HotSpotDetector
+landbench run --config-dir examples scenario=night \
+    perception.detector._target_=hot_spot_detector.HotSpotDetector
 """
 
 import cv2
@@ -13,21 +13,23 @@ from landbench.core.percepts import Detection
 
 class HotSpotDetector:
     band = "ir"
+    whole_frames = True  # it needs the ground around to tell what is warm
 
-    def __init__(self, least_side_px: int = 6) -> None:
-        self._least_side_px = least_side_px
+    def __init__(self, warmer_by: int = 25) -> None:
+        """`warmer_by` is in grey levels, over the warmest twentieth of the image's border."""
+        self._warmer_by = warmer_by
 
     def detect(self, image: Image) -> list[Detection]:
-        """`image` is a whole frame or a window of one, in 8 bits; boxes are in its pixels."""
-        ground, peak = float(np.median(image)), float(image.max())
-        hot = (image > ground + 0.6 * (peak - ground)).astype(np.uint8)
-        hot = cv2.morphologyEx(hot, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+        ground = np.percentile(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), 95)
+        warm = (image > ground + self._warmer_by).astype(np.uint8)
+        warm = cv2.morphologyEx(warm, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
         patches = [
             (x, y, x + width, y + height)
-            for x, y, width, height, _ in cv2.connectedComponentsWithStats(hot)[2][1:].tolist()
-            if max(self._least_side_px, 0.6 * max(width, height)) <= min(width, height)
+            for x, y, width, height, _ in cv2.connectedComponentsWithStats(warm)[2][1:].tolist()
+            if min(width, height) >= max(6, 0.5 * max(width, height))
         ]
         if not patches:
             return []
-        box = max(patches, key=lambda box: box[2] - box[0])
-        return [Detection("platform", min(1.0, (peak - ground) / 128), box)]
+        x0, y0, x1, y1 = max(patches, key=lambda box: box[2] - box[0])
+        deck = 0.1 * (x1 - x0)  # the cold deck and wheels belong in the box too
+        return [Detection("platform", 1.0, (x0 - deck, y0 - deck, x1 + deck, y1 + deck))]

@@ -60,15 +60,15 @@ def train(
     """Write `detector.onnx` to fly, which is returned, and `detector.safetensors` to train on."""
     sets = [DataSet.open(path) for path in settings.data]
     check_renamed(settings.classes, sets)
-    meanings = [meaning for each in sets for meaning in each.meanings(settings.classes)]
-    names = [n for n in dict.fromkeys([*LABELS, *meanings]) if n not in (BACKGROUND, IGNORE)]
     splits = [each.read("train") for each in sets]
+    labelled = [
+        each.meanings(settings.classes)[number]
+        for each, images in zip(sets, splits, strict=True)
+        for number in sorted({number for image in images for number in image.classes.tolist()})
+    ]
+    names = [n for n in dict.fromkeys([*LABELS, *labelled]) if n not in (BACKGROUND, IGNORE)]
     numbers = [each.numbers(settings.classes, names) for each in sets]
-    if not any(
-        (image.relabelled(new)[0] >= 0).any()
-        for images, new in zip(splits, numbers, strict=True)
-        for image in images
-    ):
+    if not set(labelled) & set(names):
         raise InputError(f"{settings.data[0]}: the training labels hold no object to learn")
 
     torch.manual_seed(settings.seed)

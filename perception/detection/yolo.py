@@ -15,7 +15,7 @@ from ...core.errors import InputError
 from ...core.files import read_text
 from ...core.image_files import IMAGE_SUFFIXES
 from ...core.metrics.detection import IGNORED
-from .classes import BACKGROUND, IGNORE, meaning_of
+from .classes import IGNORE, meaning_of
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels/classes.txt")
 _SPLIT_SPELLINGS = {"val": ("val", "valid", "validation")}
@@ -79,7 +79,7 @@ class DataSet:
         """For each class here, its place in `classes`, IGNORED, or None for background."""
         places = {name: place for place, name in enumerate(classes)}
         places[IGNORE] = IGNORED
-        return [None if name == BACKGROUND else places[name] for name in self.meanings(renamed)]
+        return [places.get(name) for name in self.meanings(renamed)]
 
     def has(self, split: str) -> bool:
         return bool(self._sources(split))

@@ -7,6 +7,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
+from safetensors.torch import load_file  # noqa: E402
+
 from landbench.cli.main import main  # noqa: E402
 from landbench.core.errors import InputError  # noqa: E402
 from landbench.core.percepts import LABELS  # noqa: E402
@@ -125,6 +127,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(shapes, tmp_path, monkey
     resumed = training.train(settings, tmp_path / "broken", CPU, interrupt)
     assert trained == list(range(1, 9))
     assert resumed.read_bytes() == training.train(settings, tmp_path / "whole", CPU).read_bytes()
+
+
+def test_training_on_from_the_shipped_weights_keeps_their_classes(shapes, tmp_path):
+    settings = TrainingSettings(
+        data=[shapes], steps=1, batch=4, learning_rate=1e-9, start_from=training.SHIPPED
+    )
+    assert load_model(training.train(settings, tmp_path, CPU)).names == [*LABELS, "helipad"]
+    old, new = load_file(training.SHIPPED), load_file(tmp_path / training.WEIGHTS)
+    for name in ("backbone.0.0.0.weight", "heads.0.weight"):
+        torch.testing.assert_close(new[name][: len(old[name])], old[name])
 
 
 @pytest.mark.parametrize(
