@@ -125,9 +125,12 @@ class AirSimEngine:
         poses = relative_poses(eye, np.array([_WORLD, *vehicles]), 0.0)
         depth_m = np.fmin(np.where(reply.depth_m > 0, reply.depth_m, np.inf), _FARTHEST_M)
         bodies = np.zeros(depth_m.shape, np.uint8)
-        points_m = exact_rays(pinhole, 1).astype(np.float32) * depth_m[..., None]
         for index, shape in enumerate(self.level.shapes, 1):
-            bodies[shape.holds(poses[index], points_m)] = index
+            region = shape.region(pinhole, poses[index])
+            points_m = (
+                exact_rays(pinhole, 1)[region].astype(np.float32) * depth_m[region][..., None]
+            )
+            bodies[region][shape.holds(poses[index], points_m)] = index
 
         def own_radiance(light: Light) -> Image:
             """Of the vehicles as landbench models them, in the pinhole's pixels and before fog."""

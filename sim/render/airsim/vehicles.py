@@ -46,7 +46,16 @@ class Shape:
             size_m, mesh.materials[mesh.material.item(highest)], np.ptp(corners[highest, :, 0])
         )
 
-    def holds(self, pose: Floats, points_m: NDArray[np.floating]) -> Mask:
+    def region(self, camera: Camera, pose: Floats) -> tuple[slice, slice]:
+        """The lines and columns of a pinhole camera within which the vehicle shows."""
+        own = (np.indices((2, 2, 2)).reshape(3, -1).T - (0.5, 0.5, 0)) * self.size_m * 1.1
+        pixels = camera.project(own @ pose[:3].T + pose[ORIGIN])
+        if np.isnan(pixels).any():
+            return slice(None), slice(None)
+        low, high = np.clip([pixels.min(axis=0), pixels.max(axis=0) + 2], 0, 1e6).astype(int)
+        return slice(low[1], high[1]), slice(low[0], high[0])
+
+    def holds(self, pose: Floats, points_m: Image) -> Mask:
         """Which points in camera axes lie on the vehicle, at its pose in those axes."""
         own = (points_m - pose[ORIGIN].astype(np.float32)) @ pose[:3].astype(np.float32)
         slack_m = GAP_M + _DEPTH_STEP * points_m[..., 2]
