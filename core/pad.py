@@ -82,10 +82,11 @@ class Pad:
             top, bottom = _pixels_under(edges_m, -marker.x_m, marker.size_m)
             left, right = _pixels_under(edges_m, marker.y_m, marker.size_m)
             change = marker.cells - float(not marker.inverted)
-            area_m2 = marker.overlap_m2(
-                -edges_m[top : bottom + 1], edges_m[left : right + 1], change
-            )
-            bright[top:bottom, left:right] += area_m2 / pixel_m**2
+            for start in range(top, bottom, 128):  # in bands, to keep the temporaries small
+                stop = min(start + 128, bottom)
+                x_edges_m, y_edges_m = -edges_m[start : stop + 1], edges_m[left : right + 1]
+                area_m2 = marker.overlap_m2(x_edges_m, y_edges_m, change)
+                bright[start:stop, left:right] += area_m2 / pixel_m**2
         bright *= 255  # in place: copies of a large pattern would stay on a worker's heap
         return np.rint(bright, out=bright).clip(0, 255, out=bright).astype(np.uint8)
 

@@ -44,27 +44,24 @@ def light_in(weather: Weather, thermal: bool) -> Light:
     clear = math.exp(-weather.visible_extinction_per_m * FOG_DEPTH_M)
     sunshine = _ramp(lux, 2_000, 20_000) * clear
     sunshine = sunshine if sunshine > 0.01 else 0.0
-    sun_height = -weather.to_sun[2]
     if thermal:
         extinction = weather.thermal_extinction_per_m
         sky = 1 + ((1 + CLEAR_SKY_K / air_k) ** 4 - 1) * math.exp(-extinction * FOG_DEPTH_M)
         airlight, zenith = (1.0, 1.0, 1.0), (sky, sky, sky)
-        shade, sun = 1 - sunshine, sunshine / sun_height
-        diffuse, direct = (shade, shade, shade), (sun, sun, sun)
+        diffuse = _blend((1.0, 1.0, 1.0), (0.0, 0.0, 0.0), sunshine)
     else:
         extinction = weather.visible_extinction_per_m
         airlight = (0.47, 0.50, 0.54)
         zenith = _blend(airlight, (0.16, 0.30, 0.62), sunshine)
         diffuse = _blend((1.0, 1.0, 1.0), (0.24, 1 - _MOST_DIRECT, 0.36), sunshine)
-        red, green, blue = ((1 - share) / sun_height for share in diffuse)
-        direct = (red, green, blue)
+    red, green, blue = ((1 - share) / -weather.to_sun[2] for share in diffuse)
     return Light(
         thermal=thermal,
         extinction_per_m=min(extinction, 1e6),
         airlight=airlight,
         zenith=zenith,
         diffuse=diffuse,
-        direct=direct,
+        direct=(red, green, blue),
         shadows=sunshine > 0,
         to_sun=weather.to_sun,
         lux=lux,

@@ -1,6 +1,6 @@
 """The kernel that draws a window of a frame block by block, and one that reads truth off it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -129,7 +129,7 @@ def _pixels(grid: Grid, column: int, line: int) -> tuple[Lanes, Lanes]:
 
 
 @shader
-def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tuple[int, Bounds]:
+def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tuple[int, Any]:
     """Store a block's rays. Return a bit for each packet within the grid, and the rays' bounds."""
     packets = 0
     x0 = y0 = np.float32(np.inf)

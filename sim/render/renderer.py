@@ -12,6 +12,7 @@ import numpy as np
 from ...core.arrays import Image
 from ...core.camera import Band, Camera
 from ...core.chance import stream
+from ...core.errors import InputError
 from ...core.frames import Capture, Frame, Window
 from ...core.truth import BodyState
 from ..scene import Scene
@@ -47,7 +48,7 @@ class Engine(Protocol):
 
 
 class Renderer:
-    """With an `engine`, that draws the cameras' pictures. Truth always comes from the scene."""
+    """With an `engine`, that draws the cameras' pictures instead of the embedded rasteriser."""
 
     def __init__(
         self,
@@ -84,6 +85,11 @@ class Renderer:
 
     def geometry(self, band: Band, time_s: float, aircraft: BodyState, step: int = 1) -> Geometry:
         """The truth at the pixels of `read(step=step)`, without blur or lag."""
+        if self.engine is not self._rasteriser:
+            raise InputError(
+                "renderer: export, check and perception=oracle need the truth behind each pixel, "
+                "which only renderer=embedded has"
+            )
         unshaded = self._daylight._replace(shadows=False)
         shot = self._rasteriser.shoot(self.rig.cameras[band], unshaded, time_s, aircraft)
         return shot.geometry(step)
@@ -92,9 +98,8 @@ class Renderer:
         """A clean picture in fair daylight from any camera fixed to `state`."""
         shot = self._rasteriser.shoot(camera, self._daylight, time_s, state)
         sensor, blur = noiseless()
-        return _unpack(
-            sensor, shot.draw(sensor, blur, Window(0, 0, camera.width, camera.height), 1)
-        )
+        whole = Window(0, 0, camera.width, camera.height)
+        return _unpack(sensor, shot.draw(sensor, blur, whole, 1))
 
     def close(self) -> None:
         for channel in self._channels.values():
@@ -133,11 +138,8 @@ class _Channel:
         if isinstance(settings, ThermalSettings):
             age_s = self.interruptions.shutter_age_s(time_s)
             sensor, blur = expose_thermal(settings, light.air_k, age_s, frame_key, self.key)
-            return (
-                self.engine.shoot(self.camera, light, time_s, aircraft, blur.delay_s),
-                sensor,
-                blur,
-            )
+            picture = self.engine.shoot(self.camera, light, time_s, aircraft, blur.delay_s)
+            return picture, sensor, blur
         picture = self.engine.shoot(self.camera, light, time_s, aircraft, 0.0)
         return picture, *expose_visible(settings, light.lux, self._meter(picture), frame_key)
 

@@ -20,7 +20,7 @@ ORIGIN, VELOCITY, SPIN = 3, 4, 5
 PLACEMENT = WHOLE, STOP, POSE, OBJECT_ID, SHADOW_KEY = range(5)
 WORLD_POSE = 0
 
-_LEAST_FAR_M, _FAR_PER_HEIGHT = 160.0, 3.5
+_LEAST_FAR_M, _FAR_PER_HEIGHT, _MOST_FAR_M = 160.0, 3.5, 800.0
 _VIEW_MARGIN = 0.03  # in ray units: what blur may bring into the picture
 
 
@@ -111,7 +111,7 @@ def footprint(
     `sunward` leads towards the sun by one metre of height; it is zero when nothing casts shadows.
     """
     eye = row(camera, ORIGIN)
-    far_m = max(_LEAST_FAR_M, _FAR_PER_HEIGHT * (extent.deepest_m - eye[2]))
+    far_m = min(max(_LEAST_FAR_M, _FAR_PER_HEIGHT * (extent.deepest_m - eye[2])), _MOST_FAR_M)
     south, north, west, east = np.inf, -np.inf, np.inf, -np.inf
     for corner in range(4):
         ray = turned(camera, (bounds[corner & 1], bounds[2 + (corner >> 1)], 1.0))

@@ -33,6 +33,7 @@ _LEAST_SHARPNESS = 0.6  # of AirSim's focal length in pixels over the camera's
 _RESAMPLING_VARIANCE_PX2 = 1 / 12 + 1 / 6  # AirSim's pixel, and the look-up between pixels
 _FARTHEST_M = 1e4
 _LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
+_BLACK = (0.0, 0.0, 0.0)
 _STILL = np.zeros(3)
 _WORLD = pose_of(BodyState(_STILL, np.eye(3), _STILL, _STILL))
 
@@ -100,8 +101,8 @@ class AirSimEngine:
         platform_at: Callable[[float], BodyState],
         vehicles: int,
     ) -> None:
-        for name in settings.surfaces.keys() - SURFACES.keys():
-            raise AirSimError(f"renderer.surfaces: {name!r} is none of {', '.join(SURFACES)}")
+        if unknown := sorted(settings.surfaces.keys() - SURFACES.keys()):
+            raise AirSimError(f"renderer.surfaces: {unknown[0]!r} is none of {', '.join(SURFACES)}")
         self._surfaces = [SURFACES[name].thermal for name in settings.surfaces]
         self._convoy = Convoy(scene, platform_at, vehicles)
         self._rasteriser = Rasteriser(self._convoy)
@@ -124,29 +125,35 @@ class AirSimEngine:
             )
         poses = relative_poses(eye, np.array([_WORLD, *vehicles]), 0.0)
         depth_m = np.fmin(np.where(reply.depth_m > 0, reply.depth_m, np.inf), _FARTHEST_M)
-        bodies = np.zeros(depth_m.shape, np.uint8)
-        for index, shape in enumerate(self.level.shapes, 1):
-            region = shape.region(pinhole, poses[index])
-            points_m = (
-                exact_rays(pinhole, 1)[region].astype(np.float32) * depth_m[region][..., None]
-            )
-            bodies[region][shape.holds(poses[index], points_m)] = index
-
-        def own_radiance(light: Light) -> Image:
-            """Of the vehicles as landbench models them, in the pinhole's pixels and before fog."""
-            mounted = replace(pinhole, rotation=camera.rotation, position_m=camera.position_m)
-            clear = light._replace(extinction_per_m=0.0)
-            shot = self._rasteriser.shoot(mounted, clear, time_s, body, delay_s)
-            whole = Window(0, 0, pinhole.width, pinhole.height)
-            return shot.draw(Sensor(RADIANCE), Blur(0.4), whole, 1).view(np.float32)
-
+        bodies = self._bodies(pinhole, depth_m, poses)
+        mounted = replace(pinhole, rotation=camera.rotation, position_m=camera.position_m)
         radiance = _LINEAR[reply.colour]
         if light.thermal:
-            radiance = np.where(bodies > 0, own_radiance(light), self._level_heat(reply, light))
+            own = self._own_radiance(mounted, light, time_s, body, delay_s)
+            radiance = np.where(bodies > 0, own, self._level_heat(reply, light))
         elif self.level.shapes[0].top.glow_lux:
-            unlit = light._replace(diffuse=(0.0,) * 3, direct=(0.0,) * 3, airlight=(0.0,) * 3)
-            radiance += (own_radiance(unlit._replace(zenith=(0.0,) * 3)) * (bodies > 0))[..., None]
+            unlit = light._replace(diffuse=_BLACK, direct=_BLACK, airlight=_BLACK, zenith=_BLACK)
+            glow = self._own_radiance(mounted, unlit, time_s, body, delay_s)
+            radiance += (glow * (bodies > 0))[..., None]
         return Photograph(camera, light, pinhole, radiance, depth_m, bodies, poses)
+
+    def _bodies(self, pinhole: Camera, depth_m: Image, poses: Floats) -> Image:
+        """Found from depth, since Cosys-AirSim leaves spawned objects out of its segmentation."""
+        bodies, rays = np.zeros(depth_m.shape, np.uint8), exact_rays(pinhole, 1)
+        for index, shape in enumerate(self.level.shapes, 1):
+            region = shape.region(pinhole, poses[index])
+            points_m = rays[region].astype(np.float32) * depth_m[region][..., None]
+            bodies[region][shape.holds(poses[index], points_m)] = index
+        return bodies
+
+    def _own_radiance(
+        self, pinhole: Camera, light: Light, time_s: float, body: BodyState, delay_s: float
+    ) -> Image:
+        """Of the vehicles and their known patterns, as landbench models them, before fog."""
+        clear = light._replace(extinction_per_m=0.0)
+        shot = self._rasteriser.shoot(pinhole, clear, time_s, body, delay_s)
+        whole = Window(0, 0, pinhole.width, pinhole.height)
+        return shot.draw(Sensor(RADIANCE), Blur(0.4), whole, 1).view(np.float32)
 
     def _level_heat(self, reply: Reply, light: Light) -> Image:
         """Each segment has its surface's range of temperatures; its darker parts are the warmer."""

@@ -39,11 +39,11 @@ class Shape:
     @classmethod
     def of(cls, mesh: Mesh) -> "Shape":
         corners = mesh.vertices_m[mesh.triangles].astype(float)
-        highest = corners[..., 2].mean(axis=1).argmin()
+        highest = int(corners[..., 2].mean(axis=1).argmin())
         level = corners[corners[..., 2].max(axis=1) < GAP_M].reshape(-1, 3)
         size_m = np.array([*np.ptp(level[:, :2], axis=0), corners[..., 2].max()])
         return cls(
-            size_m, mesh.materials[mesh.material.item(highest)], np.ptp(corners[highest, :, 0])
+            size_m, mesh.materials[int(mesh.material[highest])], np.ptp(corners[highest, :, 0])
         )
 
     def region(self, camera: Camera, pose: Floats) -> tuple[slice, slice]:

@@ -179,6 +179,11 @@ def test_an_unknown_signature_is_called_a_version_mismatch(serve):
         pad_error_m(stage, "rgb", 1.0)
 
 
+def test_the_embedded_worlds_truth_never_labels_airsims_pictures(serve):
+    with stage_on(serve()) as stage, pytest.raises(InputError, match="only renderer=embedded"):
+        stage.renderer.geometry("rgb", 1.0, above_pad(stage, 1.0, 5))
+
+
 def test_a_silent_or_absent_server_says_what_to_do():
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
