@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.frames import Capture, Frame, Window
 from ...core.truth import BodyState
 from ..scene import Scene
-from ..weather import Weather, WeatherSettings
+from ..weather import Weather
 from .atmosphere import Light, light_in
 from .faults import Interruptions
 from .lanes import Table
@@ -61,7 +61,8 @@ class Renderer:
         self.rig = build_rig(cameras)
         self._rasteriser = Rasteriser(scene)
         self.engine = engine or self._rasteriser
-        fair = replace(weather, settings=WeatherSettings(), visible_extinction_per_m=0.0)
+        sunny = weather.settings.model_copy(update={"light_lux": 20_000.0})
+        fair = replace(weather, settings=sunny, visible_extinction_per_m=0.0)
         self._daylight = light_in(fair, thermal=False)
         self._channels = {
             band: _Channel(

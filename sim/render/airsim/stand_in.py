@@ -225,7 +225,7 @@ class Api:
         arrays = self.habits.dialect == "colosseum"
         if not isinstance(struct, list if arrays else dict) or len(struct) != len(names):
             raise TypeError("function threw an exception: std::bad_cast")
-        return struct if isinstance(struct, list) else [struct[name] for name in names]
+        return [struct[name] for name in names] if isinstance(struct, dict) else struct
 
     def _write(self, **fields: Any) -> Any:
         return list(fields.values()) if self.habits.dialect == "colosseum" else fields

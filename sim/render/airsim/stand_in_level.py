@@ -57,8 +57,8 @@ class StandInLevel:
         self._rasteriser = Rasteriser(self)
         self._drawn: list[Prop] = []
         self._frame = 0
-        overcast = Weather.draw(WeatherSettings(light_lux=1000, visibility_m=1e12), 0)
-        self._light = light_in(overcast, thermal=False)
+        overcast = WeatherSettings.model_validate({"light_lux": 1000, "visibility_m": 1e12})
+        self._light = light_in(Weather.draw(overcast, 0), thermal=False)
 
     def load(self, path: str) -> Material | None:
         if (picture := cv2.imread(path)) is None:
