@@ -108,7 +108,7 @@ def _correct(
     """Returns the squared Mahalanobis distance of `miss`, and applies it only under `gate`."""
     shared = slopes @ covariance
     weights = np.linalg.inv(shared @ slopes.T + noise)
-    distance = miss @ (weights @ miss)
+    distance = float(miss @ (weights @ miss))
     if distance < gate:
         gain = weights @ shared
         step, loss = miss @ gain, shared.T @ gain

@@ -27,7 +27,8 @@ TELEMETRY_SIZE = 10
 class Observer(Protocol):
     """Made once for an environment; `eyes` is called at the start of each episode."""
 
-    space: spaces.Space[Any]
+    @property
+    def space(self) -> spaces.Space[Any]: ...
 
     def eyes(self, stage: Stage, onboard: Onboard, /) -> Eyes | None: ...
 
