@@ -63,7 +63,9 @@ def test_a_sideways_contact_is_a_crash():
 
 
 def test_sliding_off_the_deck_is_a_crash():
-    verdict = drop(0, 0, 0.01, 0.7, ["aircraft.foot_friction=0.01", "aircraft.foot_offset_m=0.04"])
+    slippery = ["aircraft.foot_friction=0.01", "aircraft.foot_offset_m=0.04"]
+    # From a higher deck it would strike the edge before it reached the ground.
+    verdict = drop(0, 0, 0.01, 0.7, [*slippery, "ugv.deck_height_m=0.2"])
     assert (verdict.outcome, verdict.reason) == ("crashed", "fell off the deck")
 
 
