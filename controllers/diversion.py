@@ -80,7 +80,7 @@ class Diversion:
             self._stale = False
             self._choose_goal(now, feet_m)
         velocity = now.velocity_mps[:2]
-        cut = jolt and feet_m < 0.3
+        cut = jolt and below_m < self._gear_m + 0.4
         if self._goal_m is None:
             high = height_m > CROSSING_HEIGHT_M and self._views > 0
             wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
@@ -107,7 +107,7 @@ class Diversion:
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
         foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
         flare = foot_m < FLARE_S * self._settings.touchdown_mps
-        return Demand("divert", pull, sink, cut or foot_m < 0, flare)
+        return Demand("divert", pull, sink, cut or (foot_m < 0 and below_m < 1.0), flare)
 
     def _choose_goal(self, now: Estimate, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""

@@ -33,6 +33,7 @@ from .filter_model import (
 ASSUMED_HEIGHT_M = 25.0  # scales image motion until the pad or the rangefinder gives a height
 ASSUMED_DECK_M = 0.8
 LONGEST_WAIT_S = 6.0  # for a late frame, after which the filter moves on without it
+SURE_ECHO_M = 5.0  # ground this near gives an echo, in any fog that can be landed in
 BLIND_AFTER_S = 3.0
 OFFSET_GATE = 40.0
 RESTART_AFTER = 4  # readings in a row that the gate refused
@@ -272,10 +273,16 @@ class Tracker:
     def _observe_range(self) -> None:
         due = (r for r in reversed(self._telemetry.ranges) if r.time_s <= self._time_s)
         reading = next(due, None)
-        if reading is None or reading.distance_m is None or reading.time_s <= self._ranged_s:
+        if reading is None or reading.time_s <= self._ranged_s:
             return
         self._ranged_s = reading.time_s
         mean = self._mean
+        if reading.distance_m is None:
+            too_low = mean[GROUND] - mean[POSITION + 2] < SURE_ECHO_M
+            if too_low and self._time_s - self.read_s > 3.0:
+                self._set(GROUND, float(mean[POSITION + 2]) + 2 * SURE_ECHO_M, SURE_ECHO_M)
+                self.height_known = False
+            return
         beam = self.rotation_at(reading.time_s)[:, 2] * reading.distance_m
         echo = mean[POSITION : POSITION + 3] + beam
         echo[2] -= mean[VELOCITY + 2] * (self._time_s - reading.time_s)
