@@ -190,7 +190,13 @@ def observe_level_deck(mean: Floats, covariance: Floats, normal: Floats, sigma: 
 
 @kernel
 def observe_flow(
-    mean: Floats, covariance: Floats, before: Floats, after: Floats, span_s: float, lag: Floats
+    mean: Floats,
+    covariance: Floats,
+    before: Floats,
+    after: Floats,
+    span_s: float,
+    lag: Floats,
+    learn_height: bool,
 ) -> float:
     """Rays to still ground in levelled axes. `lag` is the velocity now less the span's mean."""
     height = max(mean[GROUND] - mean[POSITION + 2], 0.2)
@@ -205,12 +211,16 @@ def observe_flow(
     below, above = GROUND, POSITION + 2
     height_variance = covariance[below, below] + covariance[above, above]
     height_variance -= 2 * covariance[below, above]
-    # A wrong height scales every reading alike, so it is noise here and is not learnt from them.
-    scale_variance = 4 * height_variance / height**2 + 0.05**2
+    # A wrong height scales every reading alike. Only changes of speed tell it, against the
+    # accelerometer, so in a steady chase it is noise here and is not learnt.
+    scale_variance = 0.15**2 if learn_height else 4 * height_variance / height**2 + 0.05**2
     floor = 0.05**2 + (0.0008 * height / span_s) ** 2
     noise = np.array(((north * north, north * east), (north * east, east * east))) * scale_variance
     slopes = np.zeros((2, SIZE))
     slopes[0, VELOCITY], slopes[1, VELOCITY + 1] = 1.0, 1.0
+    for k in range(2 * learn_height):
+        slopes[k, above] = mean[VELOCITY + k] / height
+        slopes[k, below] = -slopes[k, above]
     miss = np.array((north - mean[VELOCITY], east - mean[VELOCITY + 1]))
     return _correct(mean, covariance, slopes, miss, noise + np.eye(2) * floor, 16.0)
 

@@ -107,6 +107,7 @@ class Lander:
         if self._diversion and unread_s < 0.2 and now.time_s < settings.give_up_s - 15.0:
             self._diversion = None
         elif self._diversion is None and (late or missing_s > settings.search_s):
+            tracker.leave_vehicle()
             self._diversion = Diversion(settings, self._onboard, now)
         if self._diversion:
             return self._diversion.guide(

@@ -95,6 +95,7 @@ class Tracker:
         self._velocity_gained = np.zeros(3)
         self._refused = {"pad": 0, "flow": 0, "range": 0}
         self._surprise = 3.0
+        self._learns_height = False
         self._wind_mps = np.zeros(2)
         self._noise = _process_noise(False, 1.0)
         self._mean = np.zeros(SIZE)
@@ -172,6 +173,7 @@ class Tracker:
             sigma = math.sqrt(4 * max(turn_variance) + math.radians(4.0) ** 2)
             model.observe_level_deck(self._mean, self._covariance, pad[:, 2].copy(), sigma)
         self.sighted_s = self.read_s = self._time_s
+        self._learns_height = False
 
     def see_shape(self, offset_m: Floats, new: bool) -> None:
         """A vehicle known only by its box: a good bearing and a rough range."""
@@ -186,6 +188,12 @@ class Tracker:
                 self._set(GROUND, self._mean[PAD + 2] + ASSUMED_DECK_M, 0.15 * distance_m)
         self.sighted_s = self._time_s
 
+    def leave_vehicle(self) -> None:
+        """From now on the height comes from image motion, until the rangefinder reaches."""
+        self._learns_height = True
+        if not self.height_known:
+            self._set(GROUND, float(self._mean[POSITION + 2]) + ASSUMED_HEIGHT_M, 8.0)
+
     def see_flow(self, flow: Flow) -> None:
         span_s = self._time_s - flow.since_s
         if not (len(flow.before) and 0 < span_s < 1.0 and self._velocities):
@@ -196,7 +204,14 @@ class Tracker:
             return
         earlier = min(self._velocities, key=lambda entry: abs(entry[0] - flow.since_s))[1]
         lag = (self._velocity_gained - earlier) / 2
-        distance = model.observe_flow(self._mean, self._covariance, before, after, span_s, lag)
+        learn = self._learns_height and self._telemetry.range_m is None
+        distance = model.observe_flow(
+            self._mean, self._covariance, before, after, span_s, lag, learn
+        )
+        if learn:  # the ground below changes as the aircraft crosses hills and roofs
+            self._covariance[GROUND, GROUND] += (
+                0.3 * span_s * math.hypot(*self._mean[VELOCITY : VELOCITY + 2])
+            )
         self.flowed_s = self._time_s
         if self._accepts("flow", distance < 16.0) and distance >= 16.0:
             # The ground speed is wrong, and the vehicle's with it: their difference is not.

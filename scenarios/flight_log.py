@@ -59,7 +59,8 @@ def body_of(row: Floats) -> BodyState:
 class FlightLog:
     """A frame's row holds the estimate and the command that stood when it was taken."""
 
-    def __init__(self) -> None:
+    def __init__(self, pad_present: bool) -> None:
+        self._pad_present = pad_present
         self.events: list[tuple[float, str]] = []
         self._rows: list[tuple[Any, ...]] = []
         self._traffic: list[tuple[float, bytes]] = []
@@ -83,7 +84,7 @@ class FlightLog:
             self._phase = status.phase
             self.events.append((round(truth.time_s, 3), status.phase))
         self._estimate = (None,) * 5
-        if status.pad_m is not None:
+        if status.pad_m is not None and self._pad_present:
             # Turned by the true attitude, so that it plots against deck minus aircraft.
             rotation = truth.aircraft.rotation
             error = status.pad_m - (truth.deck.position_m - truth.aircraft.position_m) @ rotation

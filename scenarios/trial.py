@@ -84,7 +84,7 @@ class Trial:
         self._started_cpu_s = time.process_time()
         self._stopwatch = Stopwatch()
         self._files: dict[str, bytes] = {}
-        self._log = FlightLog() if log else None
+        self._log = FlightLog(settings.pad.present) if log else None
         self._tick = self._frame = self._eyes_free_tick = self._controller_free_tick = 0
         self._percepts: deque[tuple[int, Percept]] = deque()
         self._commands: deque[tuple[int, bytes]] = deque()

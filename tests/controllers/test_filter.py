@@ -65,5 +65,5 @@ def test_image_motion_gives_the_ground_velocity(north, east, sink, height_m):
         model.VELOCITY + 1, model.VELOCITY + 1
     ] = 1e6
     after = np.array([[0.3, 0.2, 1], [0.4, -0.1, 1], [0.1, 0.3, 1]]) * height_m
-    model.observe_flow(mean, covariance, after + velocity * 0.05, after, 0.05, np.zeros(3))
+    model.observe_flow(mean, covariance, after + velocity * 0.05, after, 0.05, np.zeros(3), False)
     assert mean[model.VELOCITY : model.VELOCITY + 3] == pytest.approx(velocity, abs=1e-3)
