@@ -56,7 +56,7 @@ def cell_rays(camera: Camera, rows: int, columns: int) -> tuple[Floats, Floats]:
     x = (np.arange(columns) + 0.5) * camera.width / columns - 0.5
     y = (np.arange(rows) + 0.5) * camera.height / rows - 0.5
     rays = camera.unproject(np.stack(np.meshgrid(x, y), -1)).reshape(rows, columns, 3)
-    downward, across = np.gradient(rays, axis=(0, 1))
+    downward, across = np.asarray(np.gradient(rays, axis=(0, 1)))
     return rays, np.abs(across[..., 0] * downward[..., 1] - across[..., 1] * downward[..., 0])
 
 
