@@ -1,6 +1,8 @@
 """Whole trials, from pictures to touchdown."""
 
+import gc
 import time
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -138,3 +140,15 @@ def test_pymavlink_reads_both_directions_of_the_tlog(day, tmp_path):
     kinds = {message.get_type() for message in messages}
     assert {"ATTITUDE_QUATERNION", "SET_ATTITUDE_TARGET", "COMMAND_ACK"} <= kinds
     assert "BAD_DATA" not in kinds
+
+
+def test_a_finished_trial_frees_its_world_without_a_collection():
+    gc.disable()
+    try:
+        with Trial(trial_settings(), 0) as trial:
+            trial.step()
+        world = weakref.ref(trial.stage.world)
+        del trial
+        assert world() is None
+    finally:
+        gc.enable()

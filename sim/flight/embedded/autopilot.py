@@ -72,6 +72,8 @@ class EmbeddedAutopilot:
         return b"".join(map(self._codec.encode, messages))
 
     def close(self) -> dict[str, bytes]:
+        # This object is in a cycle, and would keep the whole world until a full collection.
+        vars(self).pop("_plant", None)
         return {}
 
     def _receive(self, message: Any) -> None:
