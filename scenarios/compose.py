@@ -45,6 +45,8 @@ class Cell:
     swept: dict[str, Any]
     """A number or a text for each swept key but `scenario` and `seed`."""
     settings: TrialSettings
+    given: frozenset[str]
+    """The keys that a file or the command set, even to their defaults."""
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,13 @@ class Composer:
         runs: list[RunSettings] = []
         for values in itertools.product(*(item.values for item in assignments)):
             chosen = dict(zip((item.key for item in assignments), values, strict=True))
-            scenario, settings, run = self._compose(chosen)
+            scenario, settings, given, run = self._compose(chosen)
             swept = {
                 item.key: _column_value(chosen[item.key])
                 for item in assignments
                 if item.swept and item.key not in (SCENARIO, "seed")
             }
-            cells.setdefault(json.dumps([scenario, swept]), Cell(scenario, swept, settings))
+            cells.setdefault(json.dumps([scenario, swept]), Cell(scenario, swept, settings, given))
             runs.append(run)
         swept_seed = any(item.swept and item.key == "seed" for item in assignments)
         for key, value in runs[0]:
@@ -117,7 +119,9 @@ class Composer:
             latest[assignment.key] = assignment
         return list(latest.values())
 
-    def _compose(self, chosen: Mapping[str, Any]) -> tuple[str, TrialSettings, RunSettings]:
+    def _compose(
+        self, chosen: Mapping[str, Any]
+    ) -> tuple[str, TrialSettings, frozenset[str], RunSettings]:
         choices = {
             key: self._files.option_named(key, str(value))
             for key, value in chosen.items()
@@ -149,7 +153,8 @@ class Composer:
         except ValidationError as error:
             known = [SCENARIO, *(key for key, _ in leaves(_defaults()))]
             raise InputError(complaint(error, tree, known, layers)) from None
-        return scenario, settings, run
+        given = frozenset(key for layer in layers for key, _ in leaves(layer.values))
+        return scenario, settings, given, run
 
     def _with_files_found(self, node: Any, origin: Path | None) -> Any:
         """Names of files become absolute, so that workers and replays find them from anywhere."""

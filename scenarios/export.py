@@ -98,8 +98,7 @@ def plan_export(
     typed = {override.partition("=")[0].lstrip("+") for override in overrides}
     if "trials" in typed:
         raise InputError("trials: an export's size is set by --frames and --val-frames")
-    changed = differences(TrialSettings().model_dump(mode="json"), settings.model_dump(mode="json"))
-    fixed = typed | {difference.key for difference in changed}
+    fixed = set(experiment.cells[0].given)
     if "scenario" in typed:  # a scenario's weather and pad hold even where they are the default's
         fixed |= {"weather.light_lux", "weather.visibility_m", "pad.present", "pad.kind"}
     known = dict(leaves(TrialSettings().model_dump()))

@@ -165,3 +165,10 @@ def test_the_example_paths_drive(monkeypatch):
     assert np.abs(slalom[:, 1]).max() == pytest.approx(4, abs=0.05)
     circuit = Stage(trial_settings([f"ugv.path={EXAMPLES / 'circuit.csv'}"]), 0).drive.table
     assert np.ptp(circuit[:, :2], axis=0) == pytest.approx((84, 40), abs=2)
+
+
+def test_a_default_that_a_users_file_states_is_kept(tmp_path):
+    (tmp_path / "pad").mkdir()
+    (tmp_path / "pad" / "mine.yaml").write_text("kind: heated\n")
+    plan = plan_export(["pad=mine"], tmp_path)
+    assert {varied(plan.settings, plan.fixed, seed).pad.kind for seed in range(60)} == {"heated"}
