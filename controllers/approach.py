@@ -19,7 +19,7 @@ STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
 STRAIGHT_M = 0.4  # the height below which the path is upright
-STEEPEST_LEAN = 0.66  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
+STEEPEST_LEAN = 0.52  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
 WAITING_HEIGHT_M = 1.2
 SURGE_ROOM_M = 0.15
 

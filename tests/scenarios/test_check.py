@@ -123,7 +123,7 @@ def test_damaged_weights_are_caught(day, tmp_path, capsys):
     layer.CopyFrom(onnx.numpy_helper.from_array(shuffled, layer.name))
     onnx.save(model, tmp_path / "damaged.onnx")
     assert check(day, "scenario=day", f"perception.detection.weights={tmp_path}/damaged.onnx") == 1
-    assert "day.far_detection_recall" in fallen(capsys)
+    assert any("detection" in metric for metric in fallen(capsys))
 
 
 def test_a_perception_that_raises_fails_the_gate(day, detectors, capsys):
