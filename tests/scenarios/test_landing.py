@@ -109,7 +109,8 @@ def test_a_pad_hidden_for_3_s_at_2_m_is_waited_for():
 def test_only_a_read_marker_permits_the_final_descent():
     record = flown_with(lambda _, percept: replace(percept, pad=None), "controller.give_up_s=25")
     chasing = np.array(record.steps["time_s"]) < 25
-    assert 10 < height_m(record.steps)[chasing].min() < 17
+    heights_m = height_m(record.steps)[chasing]
+    assert 10 < heights_m.min() < heights_m[0] - 2
     assert record.result["outcome"] != "landed"
 
 
