@@ -19,7 +19,10 @@ STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
 STRAIGHT_M = 0.4  # the height below which the path is upright
-STEEPEST_LEAN = 0.52  # any steeper, and drag pulls it along the deck as it pivots: wait for a lull
+STEEPEST_LEAN = (
+    0.45  # any steeper, and the air slides it along the deck or tips it: wait for a lull
+)
+STRONG_LEAN = 0.3  # from here on, the last half metre is flown in one go or not at all
 WAITING_HEIGHT_M = 1.2
 SURGE_ROOM_M = 0.15
 
@@ -60,9 +63,13 @@ class Approach:
         self._correction = correction = self._correction + change
         miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
         foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
-        calm = math.hypot(*lean) < STEEPEST_LEAN
         phase, self._sink_mps = self._descent(
-            foot_m, miss_m, math.hypot(*(drift_mps + surge / 2)), calm, unseen_s, unread_s
+            foot_m,
+            miss_m,
+            math.hypot(*(drift_mps + surge / 2)),
+            math.hypot(*lean),
+            unseen_s,
+            unread_s,
         )
         self._flaring = phase == "touchdown" and (self._flaring or foot_m < FLARE_S * sink_mps)
         # The motors stop as the feet arrive, or at the jolt if that comes first.
@@ -77,7 +84,7 @@ class Approach:
         feet_m: float,
         miss_m: float,
         slip_mps: float,
-        calm: bool,
+        lean: float,
         unseen_s: float,
         unread_s: float,
     ) -> tuple[str, float]:
@@ -103,7 +110,10 @@ class Approach:
         sink = arrival_mps(feet_m, settings.touchdown_mps)
         permit = ramp(miss_m / cone_m, 1.0, 0.6)
         permit *= ramp(slip_mps / (MOST_SLIP_MPS + 0.6 * max(feet_m, 0.0)), 1.0, 0.6)
-        if not calm and feet_m > 0.4:
+        if lean > STRONG_LEAN and feet_m < 0.45 and permit < 0.5:
+            self._going_around = True
+            return "go_around", -1.2
+        if lean > STEEPEST_LEAN and feet_m > 0.4:
             sink = _towards(feet_m, WAITING_HEIGHT_M, sink)
         if unread_s > STALE_S + 0.05 * feet_m:
             permit = 0.0
