@@ -5,7 +5,7 @@ PyFlyt needs an older NumPy, so the peers live in an environment of their own:
     python -m venv peers && peers/bin/pip install rotorpy PyFlyt
     python benchmarks/gymnasium_speed.py peers/bin/python
 
-Each flies one aircraft under attitude or rate commands near hover, at its default rates, in
+Each flies one aircraft near hover, at its default rates, in
 episodes of at most 10 s. Resets are timed; imports and a first episode are not.
 """
 
@@ -50,6 +50,21 @@ def pyflyt() -> Callable[[int], float]:
 
 
 def rotorpy() -> Callable[[int], float]:
+    """Its simulation loop, which like ours has wind, sensors, an estimator and a controller."""
+    from rotorpy.controllers.quadrotor_control import SE3Control
+    from rotorpy.environments import Environment
+    from rotorpy.trajectories.hover_traj import HoverTraj
+    from rotorpy.vehicles.hummingbird_params import quad_params
+    from rotorpy.vehicles.multirotor import Multirotor
+
+    def episode(_seed: int) -> float:
+        loop = Environment(Multirotor(quad_params), SE3Control(quad_params), HoverTraj())
+        return float(loop.run(t_final=EPISODE_S, plot=False, terminate=False)["time"][-1])
+
+    return episode
+
+
+def rotorpy_bare() -> Callable[[int], float]:
     """Its bare vehicle, without sensors or wind: the quickest way to step one aircraft."""
     from rotorpy.vehicles.hummingbird_params import quad_params
     from rotorpy.vehicles.multirotor import Multirotor
@@ -67,7 +82,7 @@ def rotorpy() -> Callable[[int], float]:
 
 
 OURS = {name: partial(landbench, name) for name in ("state", "percept", "pixels")}
-PEERS = {"rotorpy": rotorpy, "pyflyt": pyflyt}
+PEERS = {"rotorpy": rotorpy, "rotorpy_bare": rotorpy_bare, "pyflyt": pyflyt}
 
 
 def measure(episode: Callable[[int], float]) -> float:
@@ -92,7 +107,7 @@ def main() -> None:
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         output = subprocess.check_output([python, __file__, "--only", name], env=one_thread)
         speeds[name] = float(output.rpartition(b"speed ")[2].split()[0])
-        print(f"{name:8} {speeds[name]:7.1f} simulated s per CPU s")
+        print(f"{name:13} {speeds[name]:7.1f} simulated s per CPU s")
     for peer in PEERS:
         print(f"state over {peer}: {speeds['state'] / speeds[peer]:.1f}")
 

@@ -124,6 +124,9 @@ def main() -> int:
     rounds = max(parser.parse_args().rounds, 1)
     with tempfile.TemporaryDirectory() as folder:
         ms = race(Path(folder), rounds)
+        # Or the processes below would load the peer's OpenGL, which landbench does not use.
+        for variable in ("MUJOCO_GL", "PYOPENGL_PLATFORM"):
+            os.environ.pop(variable, None)
         start_s, memory_mb = first_frame_s(), worker_mb(Path(folder) / "run", rounds)
     print("CPU milliseconds for a frame, or for 50 ms of a trial")
     for name, value in ms.items():
