@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from ..core.errors import InputError
+from .run import add_settings_arguments
 
 # A trial's pad must fit its deck, and a picture has no deck.
 LARGEST_DECK = ("ugv.deck_length_m=20", "ugv.deck_width_m=6")
@@ -43,14 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rescale", action="store_true", help="the images were resized since the calibration"
     )
-    parser.add_argument(
-        "overrides",
-        nargs="*",
-        metavar="KEY=VALUE",
-        help="such as pad.size_m=1.0, pad=mine or perception.detection.weights=my.onnx",
-    )
-    parser.add_argument(
-        "-cd", "--config-dir", metavar="DIR", help="a folder of your own config files and plug-ins"
+    add_settings_arguments(
+        parser, "pad.size_m=1.0, pad=mine or perception.detection.weights=my.onnx"
     )
 
 

@@ -28,12 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_settings_arguments(parser)
 
 
-def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+def add_settings_arguments(
+    parser: argparse.ArgumentParser,
+    examples: str = "scenario=night_fog, trials=20, seed=0, jobs=2, out=FOLDER, ugv.speed_mps=5",
+) -> None:
     parser.add_argument(
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
-        help="such as scenario=night_fog, trials=20, seed=0, jobs=2, out=FOLDER, ugv.speed_mps=5",
+        help=f"such as {examples}",
     )
     parser.add_argument(
         "-cd", "--config-dir", metavar="DIR", help="a folder of your own config files and plug-ins"
