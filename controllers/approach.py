@@ -19,9 +19,7 @@ STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
 STRAIGHT_M = 0.4  # the height below which the path is upright
-STEEPEST_LEAN = (
-    0.45  # any steeper, and the air slides it along the deck or tips it: wait for a lull
-)
+STEEPEST_LEAN = 0.45  # any steeper, and the air slides or tips it on the deck: wait for a lull
 STRONG_LEAN = 0.3  # from here on, the last half metre is flown in one go or not at all
 WAITING_HEIGHT_M = 1.2
 SURGE_ROOM_M = 0.15

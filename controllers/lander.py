@@ -10,7 +10,7 @@ from ..core.geometry import GRAVITY_MPS2
 from ..core.interfaces import Onboard, Status
 from ..core.percepts import Percept
 from ..core.telemetry import Telemetry
-from .approach import READING_HEIGHT_M, Approach
+from .approach import LOST_S, READING_HEIGHT_M, Approach
 from .candidates import Candidates
 from .diversion import Diversion
 from .link import Link
@@ -101,7 +101,7 @@ class Lander:
         unseen_s, unread_s = frame_s - tracker.sighted_s, frame_s - tracker.read_s
         jolt = jolted(telemetry, self._commanded_s)
         settings, height_m = self._settings, float(now.pad_offset_m[2])
-        late = now.time_s > settings.give_up_s + 10.0 * (unread_s < 1.0 and height_m < 8.0)
+        late = now.time_s > settings.give_up_s + 10.0 * (unread_s < LOST_S and height_m < 8.0)
         # Shapes whose markers never read earn only twice the patience of an empty view.
         missing_s = max(min(unseen_s, now.time_s), min(unread_s, now.time_s) / 2)
         if self._diversion and unread_s < 0.2 and now.time_s < settings.give_up_s - 15.0:
@@ -118,14 +118,14 @@ class Lander:
             # the ground it is in fog, and sinks a little.
             room = telemetry.range_m is None and now.position_m[2] < settings.blind_descent_m
             return Demand("search", np.zeros(2), 1.5 * (room and frame_s - tracker.flowed_s > 0.6))
-        if unread_s < 1.0 or unseen_s > 1.0 or height_m > READING_HEIGHT_M + 1.5:
+        if unread_s < LOST_S or unseen_s > LOST_S or height_m > READING_HEIGHT_M + 1.5:
             self._unread_near_s = now.time_s
         elif now.time_s - self._unread_near_s > UNREAD_PATIENCE_S:
             self._candidates.reject_chosen()
         demand = self._approach.guide(now, self._steering.lean, unseen_s, unread_s, jolt)
-        if unread_s > 1.0 and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
+        if unread_s > LOST_S and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
             # A box gives only a rough height, and may not be a vehicle at all.
             return replace(demand, sink_mps=min(demand.sink_mps, -1.5))
-        if unread_s > 1.0 and not self._candidates.convincing:
+        if unread_s > LOST_S and not self._candidates.convincing:
             return replace(demand, sink_mps=min(demand.sink_mps, 0.0))
         return demand
