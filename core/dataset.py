@@ -8,19 +8,22 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import cv2
 import numpy as np
 import yaml
+from pydantic import BaseModel, ValidationError
 
 from .arrays import Image, Mask
 from .calibration import write_calibration
 from .camera import Camera, Rig
+from .errors import InputError
 from .files import appearing_whole
 from .percepts import LABELS, Box, Label
 
 Split = Literal["train", "val"]
+Meta = TypeVar("Meta", bound=BaseModel)
 DEPTH_UNIT_M = 0.01
 _QUICK = {
     ".jpg": [cv2.IMWRITE_JPEG_QUALITY, 95],
@@ -77,6 +80,18 @@ def write_sample(root: Path, split: Split, name: str, sample: Sample, image_suff
     _put(layer_path(root, "labels", split, name, ".txt"), "".join(lines).encode())
     _put(layer_path(root, "meta", split, name, ".json"), json.dumps(sample.meta).encode())
     _put_picture(layer_path(root, "images", split, name, image_suffix), sample.image)
+
+
+def read_meta(path: Path, wanted: type[Meta]) -> Meta:
+    """The part of a frame's `meta` file that `wanted` describes."""
+    try:
+        return wanted.model_validate(json.loads(path.read_bytes()))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"])) or "the top level"
+        raise InputError(f"{path}: {key}: {first['msg']}") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as JSON: {error}") from error
 
 
 def decode_depth_m(stored: Image) -> Image:

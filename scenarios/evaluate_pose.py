@@ -1,6 +1,5 @@
 """Scores pose solvers on made-up points, and the whole marker reader on an exported data set."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -9,15 +8,17 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pydantic import BaseModel
 
 from ..core.arrays import Floats
 from ..core.calibration import read_camera
 from ..core.camera import Camera
-from ..core.dataset import layer_path
+from ..core.dataset import layer_path, read_meta
 from ..core.errors import InputError
 from ..core.geometry import angle_between, euler_to_matrix
 from ..core.image_files import read_image
 from ..core.pad import Pad
+from ..core.settings import Triple
 from ..perception.pose.locate import in_camera_axes, locate_pad
 from ..perception.pose.solver import cramer_rao, solve_dlt, solve_planar
 
@@ -143,16 +144,18 @@ def score_data_set(root: Path, split: str, pad: Pad) -> Iterator[Row]:
         }
 
 
+class _TruePad(BaseModel):
+    rotation: tuple[Triple, Triple, Triple]
+    position_m: Triple
+
+
+class _Meta(BaseModel):
+    pad: _TruePad | None
+
+
 def _true_pose(path: Path) -> tuple[Floats, Floats] | None:
-    try:
-        pad = json.loads(path.read_text("utf-8-sig"))["pad"]
-        if pad is None:
-            return None
-        return np.array(pad["rotation"], float).reshape(3, 3), np.array(
-            pad["position_m"], float
-        ).reshape(3)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: no pad with a rotation and position_m: {error}") from error
+    pad = read_meta(path, _Meta).pad
+    return (np.array(pad.rotation), np.array(pad.position_m)) if pad else None
 
 
 def _errors(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Image
 from ..core.camera import Camera
-from ..core.chance import stream
+from ..core.chance import log_uniform, stream
 from ..core.dataset import Sample
 from ..core.geometry import down_axis_to_matrix
 from ..core.images import to_8bit
@@ -38,10 +38,6 @@ FEWEST_PIXELS = 4  # an object that shows fewer gets no box
 _AIRCRAFT_RADIUS_M = 1.0
 
 
-def _log_uniform(chance: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(chance.uniform(math.log(low), math.log(high)))
-
-
 def varied(settings: TrialSettings, fixed: Collection[str], seed: int) -> TrialSettings:
     """`settings` with each of `VARIED_KEYS` drawn for this seed, unless it is in `fixed`."""
     chance = stream(seed, "export")
@@ -53,8 +49,8 @@ def varied(settings: TrialSettings, fixed: Collection[str], seed: int) -> TrialS
     present = settings.pad.present if "pad.present" in fixed else bool(chance.random() < 0.75)
     kinds = {"mixed": 0.3, "countryside": 0.15, "suburb": 0.2, "town": 0.15, "village": 0.2}
     drawn = (
-        _log_uniform(chance, *light),
-        _log_uniform(chance, *visibility),
+        log_uniform(chance, *light),
+        log_uniform(chance, *visibility),
         chance.uniform(270, 303),
         pick(kinds if present else {"village": 0.7, "suburb": 0.2, "town": 0.1}),
         pick({0: 0.5, 1: 0.1, 2: 0.1, 3: 0.3}),

@@ -1,10 +1,12 @@
 """The bands of a labelled image: one for most data sets, three for `landbench export`'s."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ...core.arrays import Image
+from ...core.dataset import read_meta
 from ...core.errors import InputError
 from ...core.image_files import as_thermal, as_visible, read_image
 from ...core.images import to_8bit
@@ -44,11 +46,11 @@ class Bands:
         return fuse(self.image[region], self.thermal[region])
 
 
+class _Meta(BaseModel, coerce_numbers_to_str=True):
+    condition: str | None = None
+
+
 def condition_of(image: Path) -> str | None:
     """`day`, `night`, `fog` and so on, for an exported image."""
     path = sibling(image, "meta", ".json")
-    try:
-        meta = json.loads(path.read_bytes()) if path.is_file() else {}
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON: {error}") from error
-    return str(meta["condition"]) if isinstance(meta, dict) and "condition" in meta else None
+    return read_meta(path, _Meta).condition if path.is_file() else None

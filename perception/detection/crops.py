@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Image
+from ...core.chance import log_uniform
 from ...core.metrics.detection import IGNORED
 from .bands import Region
 from .detector import PADDING_GREY
@@ -110,7 +111,7 @@ class Crops:
             return int(source), int(number), place + aside / zoom, zoom
         source = int(self._cumulative_shares.searchsorted(chance.random()))
         examples, classes = self._sets[source], self._objects[source]
-        zoom = _log_uniform(chance, *_ZOOMS)
+        zoom = log_uniform(chance, *_ZOOMS)
         if not classes or chance.random() > _ROUND_AN_OBJECT:
             number = int(chance.integers(len(examples)))
             return source, number, chance.random(2) * examples[number].size, zoom
@@ -128,12 +129,12 @@ class Crops:
         if chance.random() < 0.15:
             image = cv2.GaussianBlur(image, (5, 5), chance.uniform(0.5, 1.3))
         mean, deviation = (float(moment.mean()) for moment in cv2.meanStdDev(image))
-        gain = _log_uniform(chance, 0.55, 1.5)
+        gain = log_uniform(chance, 0.55, 1.5)
         if chance.random() < 0.15:  # A window stretched to its own range.
             gain = min(chance.uniform(25, 60) / (deviation + 1), 5)
         level = mean + chance.uniform(-0.4, 0.4) * min(mean + 20, 275 - mean)
         tones = ((np.arange(256) - mean) * gain + level).clip(0, 255) / 255
-        curve = 255 * tones ** _log_uniform(chance, 0.7, 1.4)
+        curve = 255 * tones ** log_uniform(chance, 0.7, 1.4)
         image = cv2.LUT(image, curve.round().astype(np.uint8))
         image = image.reshape(*image.shape[:2], -1)
         if chance.random() < 0.3:
@@ -153,16 +154,12 @@ def _objects_by_class(examples: Sequence[Example]) -> list[list[tuple[int, NDArr
     return list(showing.values())
 
 
-def _log_uniform(chance: np.random.Generator, low: float, high: float) -> float:
-    return low * (high / low) ** chance.random()
-
-
 def _turn_and_stretch(chance: np.random.Generator) -> Floats:
     """Mostly upright, since oblique views have an up. Only small turns keep a box tight."""
     angle = chance.uniform(-0.15, 0.15) if chance.random() < 0.5 else 0.0
     if chance.random() < 0.3:
         angle += chance.integers(1, 4) * np.pi / 2
-    stretch = _log_uniform(chance, 0.87, 1.15)
+    stretch = log_uniform(chance, 0.87, 1.15)
     mirror = 1 if chance.random() < 0.5 else -1
     cosine, sine = np.cos(angle), np.sin(angle)
     return np.array([[cosine, -sine], [sine, cosine]]) * [mirror * stretch, 1 / stretch]

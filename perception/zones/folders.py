@@ -1,18 +1,17 @@
 """A folder of images with safe masks: one from `landbench export`, or a user's own."""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import PIL.Image
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from ...core.arrays import Image
 from ...core.calibration import read_camera
 from ...core.camera import Band
-from ...core.dataset import Split, decode_depth_m, decode_normals
+from ...core.dataset import Split, decode_depth_m, decode_normals, read_meta
 from ...core.errors import InputError
 from ...core.image_files import IMAGE_SUFFIXES, as_thermal, read_image
 from ...core.settings import Triple
@@ -59,7 +58,7 @@ class Folder:
 
     def read(self, name: str) -> Example:
         paths = {layer: files[name] for layer, files in self._files.items() if name in files}
-        meta = _read_meta(paths.pop("meta")) if "meta" in paths else _Meta()
+        meta = read_meta(paths.pop("meta"), _Meta) if "meta" in paths else _Meta()
         layers = {layer: read_image(path) for layer, path in paths.items()}
         height, width = next(iter(layers.values())).shape[:2]
         for layer, picture in layers.items():
@@ -94,16 +93,6 @@ def _by_name(folder: Path, is_json: bool) -> dict[str, Path]:
         if wanted and files.setdefault(path.stem, path) != path:
             raise InputError(f"{path}: {files[path.stem].name} beside it has the same name")
     return files
-
-
-def _read_meta(path: Path) -> _Meta:
-    try:
-        return _Meta.model_validate(json.loads(path.read_bytes()))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))} {problem['msg']}") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _grey(picture: Image, path: Path) -> Image:
