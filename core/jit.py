@@ -54,6 +54,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+def shader(function: Function) -> Function:
+    """A part of a kernel that allocates nothing, and so need not count references to arrays."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
+
+
 @cache
 def _source_key(module: Path) -> str:
     sources: dict[Path, bytes] = {}

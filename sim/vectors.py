@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .lanes import shader
+from ..core.jit import shader
 
 Vector = tuple[float, float, float]
 

@@ -6,6 +6,7 @@ from ...core.arrays import Floats
 from ...core.geometry import GRAVITY_MPS2
 from ...core.jit import kernel
 from ...core.settings import Triple
+from ..vectors import cross, dot, moved, scaled
 from ..world.drive import interpolate_deck
 from .airframe import ROTORS
 from .bodies import DECK_INERTIA, mj_step
@@ -17,10 +18,7 @@ from .vectors import (
     STEPS_AT_50_HZ,
     VECTOR,
     Record,
-    add,
     clamp,
-    cross,
-    dot,
     facing,
     get,
     get4,
@@ -28,7 +26,6 @@ from .vectors import (
     layout,
     put,
     rotate,
-    scale,
     turned,
 )
 from .wind import WIND, blow
@@ -73,7 +70,7 @@ def step_plant(plant: Record, arrays: Arrays) -> None:
     velocity = get(plant.velocity_mps, 0)
     blow(plant.wind, plant.step, plant.ground_point_m[2] - position[2], velocity)
     spin(plant.propulsion)
-    airspeed = rotate(inverse(attitude), add(velocity, get(plant.wind.velocity_mps, 0), -1.0))
+    airspeed = rotate(inverse(attitude), moved(velocity, get(plant.wind.velocity_mps, 0), -1.0))
     force, torque = wrench(plant.propulsion, airspeed, _distance_to_surface(plant, DOWN))
     interpolate_deck(arrays[0], plant.deck_step_s, (plant.step + 1) * STEP_S, plant.next_deck)
     if _could_touch(plant):
@@ -83,7 +80,7 @@ def step_plant(plant: Record, arrays: Arrays) -> None:
     plant.step += 1
     for column in range(13):
         plant.deck[column] = plant.next_deck[column]
-    _sense(plant, scale(add(get(plant.velocity_mps, 0), velocity, -1.0), 1 / STEP_S))
+    _sense(plant, scaled(moved(get(plant.velocity_mps, 0), velocity, -1.0), 1 / STEP_S))
 
 
 @kernel
@@ -91,12 +88,12 @@ def trim(plant: Record, yaw_rad: float, flying: bool) -> None:
     """Set the attitude and motor speeds that hold the present velocity, or stand at rest."""
     propulsion, velocity = plant.propulsion, get(plant.velocity_mps, 0)
     blow(plant.wind, 0, plant.ground_point_m[2] - plant.position_m[2], velocity)
-    air = add(velocity, get(plant.wind.velocity_mps, 0), -1.0)
+    air = moved(velocity, get(plant.wind.velocity_mps, 0), -1.0)
     clearance_m = _distance_to_surface(plant, DOWN)
     attitude, weight = facing(DOWN, yaw_rad), plant.mass_kg * GRAVITY_MPS2
     for _ in range(60 if flying else 0):
         force, torque = wrench(propulsion, rotate(inverse(attitude), air), clearance_m)
-        excess = add(force, rotate(inverse(attitude), DOWN), weight)
+        excess = moved(force, rotate(inverse(attitude), DOWN), weight)
         thrust = max(abs(force[2]), weight)
         down = rotate(attitude, (0.5 * excess[0] / thrust, 0.5 * excess[1] / thrust, 1.0))
         attitude = facing(down, yaw_rad)
@@ -113,8 +110,8 @@ def trim(plant: Record, yaw_rad: float, flying: bool) -> None:
 @kernel
 def _could_touch(plant: Record) -> bool:
     position = get(plant.position_m, 0)
-    height = dot(add(position, get(plant.ground_point_m, 0), -1.0), get(plant.ground_up, 0))
-    x, y, z = rotate(inverse(get4(plant.deck, 3)), add(position, get(plant.deck, 0), -1.0))
+    height = dot(moved(position, get(plant.ground_point_m, 0), -1.0), get(plant.ground_up, 0))
+    x, y, z = rotate(inverse(get4(plant.deck, 3)), moved(position, get(plant.deck, 0), -1.0))
     gap = max(abs(x) - plant.deck_half_m[0], abs(y) - plant.deck_half_m[1], -z)
     return height < plant.reach_m or (plant.has_deck and gap < plant.reach_m)
 
@@ -124,14 +121,16 @@ def _step_freely(plant: Record, force: Triple, torque: Triple) -> None:
     """MuJoCo's own semi-implicit Euler step, for one body alone, at a fraction of the cost."""
     rates, inertia = get(plant.rates_radps, 0), get(plant.inertia_kgm2, 0)
     momentum = (inertia[0] * rates[0], inertia[1] * rates[1], inertia[2] * rates[2])
-    torque = add(torque, cross(rates, momentum), -1.0)
-    acceleration = add(scale(DOWN, GRAVITY_MPS2), force, 1 / plant.mass_kg)
+    torque = moved(torque, cross(rates, momentum), -1.0)
+    acceleration = moved(scaled(DOWN, GRAVITY_MPS2), force, 1 / plant.mass_kg)
     for axis in range(3):
         plant.rates_radps[axis] += torque[axis] / inertia[axis] * STEP_S
         plant.velocity_mps[axis] += acceleration[axis] * STEP_S
         plant.position_m[axis] += plant.velocity_mps[axis] * STEP_S
     put(
-        plant.attitude, 0, turned(get4(plant.attitude, 0), scale(get(plant.rates_radps, 0), STEP_S))
+        plant.attitude,
+        0,
+        turned(get4(plant.attitude, 0), scaled(get(plant.rates_radps, 0), STEP_S)),
     )
     for contact in range(4):
         plant.touching[contact] = False
@@ -152,10 +151,12 @@ def _step_bodies(plant: Record, arrays: Arrays, force: Triple, torque: Triple) -
     put(applied, 0, force)
     put(applied, 3, torque)
     # Pushed as it really accelerates; or else the feet creep by a centimetre for each m/s gained.
-    gained = add(get(plant.next_deck, 7), get(plant.deck, 7), -1.0)
-    spun = rotate(inverse(deck_attitude), add(get(plant.next_deck, 10), get(plant.deck, 10), -1.0))
-    put(applied, 6, scale(gained, DECK_INERTIA / STEP_S))
-    put(applied, 9, scale(spun, DECK_INERTIA / STEP_S))
+    gained = moved(get(plant.next_deck, 7), get(plant.deck, 7), -1.0)
+    spun = rotate(
+        inverse(deck_attitude), moved(get(plant.next_deck, 10), get(plant.deck, 10), -1.0)
+    )
+    put(applied, 6, scaled(gained, DECK_INERTIA / STEP_S))
+    put(applied, 9, scaled(spun, DECK_INERTIA / STEP_S))
     mj_step(plant.model, plant.data)
     for contact in range(4):
         if contacts[contact] > 0 and not plant.touching[contact]:
@@ -171,9 +172,9 @@ def _step_bodies(plant: Record, arrays: Arrays, force: Triple, torque: Triple) -
 def _note_impact(plant: Record, contact: int) -> None:
     velocity, up = get(plant.velocity_mps, 0), get(plant.ground_up, 0)
     if contact % 2 == 0:
-        lever = add(get(plant.position_m, 0), get(plant.deck, 0), -1.0)
-        carried = add(get(plant.deck, 7), cross(get(plant.deck, 10), lever), 1.0)
-        velocity, up = add(velocity, carried, -1.0), rotate(get4(plant.deck, 3), (0.0, 0.0, -1.0))
+        lever = moved(get(plant.position_m, 0), get(plant.deck, 0), -1.0)
+        carried = moved(get(plant.deck, 7), cross(get(plant.deck, 10), lever), 1.0)
+        velocity, up = moved(velocity, carried, -1.0), rotate(get4(plant.deck, 3), (0.0, 0.0, -1.0))
     into = -dot(velocity, up)
     along = math.sqrt(max(dot(velocity, velocity) - into**2, 0.0))
     row = plant.impacts[plant.impact_count]
@@ -184,7 +185,7 @@ def _note_impact(plant: Record, contact: int) -> None:
 @kernel
 def _sense(plant: Record, acceleration_mps2: Triple) -> None:
     attitude = get4(plant.attitude, 0)
-    force = rotate(inverse(attitude), add(acceleration_mps2, DOWN, -GRAVITY_MPS2))
+    force = rotate(inverse(attitude), moved(acceleration_mps2, DOWN, -GRAVITY_MPS2))
     sense_motion(plant.sensors, plant.step, get(plant.rates_radps, 0), force)
     if plant.step % STEPS_AT_50_HZ == 0:
         range_m = _distance_to_surface(plant, rotate(attitude, DOWN))
@@ -197,14 +198,14 @@ def _distance_to_surface(plant: Record, direction: Triple) -> float:
     position, up = get(plant.position_m, 0), get(plant.ground_up, 0)
     distance = math.inf
     if dot(direction, up) < 0:
-        distance = dot(add(get(plant.ground_point_m, 0), position, -1.0), up) / dot(direction, up)
+        distance = dot(moved(get(plant.ground_point_m, 0), position, -1.0), up) / dot(direction, up)
     if plant.has_deck:
         to_deck = inverse(get4(plant.deck, 3))
-        start = rotate(to_deck, add(position, get(plant.deck, 0), -1.0))
+        start = rotate(to_deck, moved(position, get(plant.deck, 0), -1.0))
         ray = rotate(to_deck, direction)
         if start[2] < 0 < ray[2]:
             reach = -start[2] / ray[2]
-            x, y, _ = add(start, ray, reach)
+            x, y, _ = moved(start, ray, reach)
             if abs(x) <= plant.deck_half_m[0] and abs(y) <= plant.deck_half_m[1]:
                 distance = min(distance, reach)
     return distance

@@ -4,9 +4,10 @@ import math
 
 from ...core.jit import kernel
 from ...core.settings import Triple
+from ..vectors import dot, moved
 from .airframe import AIR_DENSITY_KGPM3, ROTORS, full_thrust_n
 from .settings import AircraftSettings
-from .vectors import FOUR, SCALAR, STEP_S, Record, add, clamp, dot, fill, layout
+from .vectors import FOUR, SCALAR, STEP_S, Record, clamp, fill, layout
 
 PROPULSION = layout(
     commands=FOUR,  # shares of full speed, as are `speeds`
@@ -67,4 +68,4 @@ def wrench(propulsion: Record, airspeed_mps: Triple, clearance_m: float) -> tupl
     body_drag = propulsion.body_drag_kg_per_m * math.sqrt(dot(airspeed_mps, airspeed_mps))
     lever = propulsion.height_m
     torque = (roll + lever * rotors[1], pitch - lever * rotors[0], yaw)
-    return add(rotors, airspeed_mps, -body_drag), torque
+    return moved(rotors, airspeed_mps, -body_drag), torque

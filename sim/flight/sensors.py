@@ -5,6 +5,7 @@ import math
 from ...core.chance import stream
 from ...core.jit import kernel
 from ...core.settings import Triple
+from ..vectors import moved, scaled
 from .noise import PROCESS, draw_key, drift, normals, start_process
 from .settings import SensorSettings
 from .vectors import (
@@ -14,14 +15,12 @@ from .vectors import (
     VECTOR,
     Quaternion,
     Record,
-    add,
     fill,
     get,
     inverse,
     layout,
     put,
     rotate,
-    scale,
 )
 
 EARTH_FIELD_GAUSS = (0.215, 0.0, 0.43)  # central Europe, without declination
@@ -113,12 +112,12 @@ def sense_place(
     field = rotate(inverse(attitude), EARTH_FIELD_GAUSS)
     put(readings.field_gauss, 0, _measure(sensors.compass, step, field))
 
-    strayed = scale(drift(sensors.barometer_drift, step, DRIFT_SHARE), sensors.barometer_drift_m)
-    altitude = _measure(sensors.barometer, step, add(strayed, position_m, -1.0))
+    strayed = scaled(drift(sensors.barometer_drift, step, DRIFT_SHARE), sensors.barometer_drift_m)
+    altitude = _measure(sensors.barometer, step, moved(strayed, position_m, -1.0))
     readings.pressure_altitude_m = altitude[2]
 
-    strayed = scale(drift(sensors.odometry_drift, step, DRIFT_SHARE), sensors.odometry_drift_m)
-    put(readings.odometry_m, 0, _measure(sensors.odometry, step, add(strayed, position_m, 1.0)))
+    strayed = scaled(drift(sensors.odometry_drift, step, DRIFT_SHARE), sensors.odometry_drift_m)
+    put(readings.odometry_m, 0, _measure(sensors.odometry, step, moved(strayed, position_m, 1.0)))
 
     readings.range_m = math.inf
     if range_m < sensors.reach_m:
@@ -129,4 +128,4 @@ def sense_place(
 
 @kernel
 def _measure(channel: Record, step: int, value: Triple) -> Triple:
-    return add(add(value, get(channel.bias, 0), 1.0), normals(channel.key, step), channel.noise)
+    return moved(moved(value, get(channel.bias, 0), 1.0), normals(channel.key, step), channel.noise)

@@ -1,4 +1,4 @@
-"""Vectors and quaternions as tuples, and records, for the 500 Hz loop, which must not allocate."""
+"""Quaternions as tuples, and records, for the 500 Hz loop, which must not allocate."""
 
 import math
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.jit import kernel
 from ...core.settings import Triple
+from ..vectors import cross, dot, moved, scaled
 
 Quaternion = tuple[float, float, float, float]
 Record = Any
@@ -43,27 +44,6 @@ def put(array: Any, start: int, values: tuple[float, ...]) -> None:
 
 
 @kernel
-def add(a: Triple, b: Triple, factor: float) -> Triple:
-    """a + factor * b."""
-    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]
-
-
-@kernel
-def scale(a: Triple, factor: float) -> Triple:
-    return a[0] * factor, a[1] * factor, a[2] * factor
-
-
-@kernel
-def dot(a: Triple, b: Triple) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
-def cross(a: Triple, b: Triple) -> Triple:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@kernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -76,15 +56,15 @@ def inverse(q: Quaternion) -> Quaternion:
 @kernel
 def product(a: Quaternion, b: Quaternion) -> Quaternion:
     u, v = (a[1], a[2], a[3]), (b[1], b[2], b[3])
-    x, y, z = add(add(cross(u, v), v, a[0]), u, b[0])
+    x, y, z = moved(moved(cross(u, v), v, a[0]), u, b[0])
     return a[0] * b[0] - dot(u, v), x, y, z
 
 
 @kernel
 def rotate(q: Quaternion, v: Triple) -> Triple:
     axis = (q[1], q[2], q[3])
-    swing = scale(cross(axis, v), 2.0)
-    return add(add(v, swing, q[0]), cross(axis, swing), 1.0)
+    swing = scaled(cross(axis, v), 2.0)
+    return moved(moved(v, swing, q[0]), cross(axis, swing), 1.0)
 
 
 @kernel

@@ -7,10 +7,11 @@ Visible radiance is 1 for level white ground in the open. Thermal radiance is th
 import math
 from typing import NamedTuple
 
+from ...core.jit import shader
+from ..vectors import Vector
 from ..weather import Weather
-from .lanes import Lanes, Record, decay, mix, shader
+from .lanes import Lanes, Record, decay, mix
 from .textures import Colour
-from .vectors import Vector
 
 FOG_DEPTH_M = 60.0  # of the layer between the ground and the sun or the cold sky
 CLEAR_SKY_K = -40.0  # offset from the air

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.frames import Window
-from ...core.jit import kernel
+from ...core.jit import kernel, shader
+from ..vectors import combined, dot, length, moved, row, scaled, turned, turned_back
 from .atmosphere import Light, through_fog
 from .lanes import (
     LANES,
@@ -17,7 +18,7 @@ from .lanes import (
     lane_numbers,
     load,
     lowest_bit,
-    shader,
+    row_extremes,
     spread,
     store,
     store_square,
@@ -26,10 +27,9 @@ from .lanes import (
 from .lens import Bounds, Lens, ray_bounds, rays_through
 from .meshes import Tables
 from .raster import cover_block, list_facets
-from .sensors import THERMAL, TRIANGLE_INDEX, VISIBLE, Blur, Sensor, develop
+from .sensors import THERMAL, TRIANGLE_INDEX, VISIBLE, Blur, Sensor, develop, draw_noise
 from .shading import shade_block
 from .shadows import list_casters
-from .vectors import combined, dot, length, moved, row, scaled, turned, turned_back
 from .view import OBJECT_ID, ORIGIN, POSE, WORLD_POSE, View
 from .workspace import BLOCK, PACKET, SAMPLES, Shortlist, Workspace
 
@@ -106,12 +106,31 @@ def _draw_piece(
             block_casters = _list_block(work.caster_list, strip_casters, rays)
             if sensor.kind != TRIANGLE_INDEX:
                 shade_block(tables, view, light, blur, work, block_casters, packets)
+                _list_noise(sensor, grid, left, top, block, packets)
             while packets:
-                packet = lowest_bit(packets)
-                packets &= packets - 1
-                column, line = left + packet % 4 * PACKET, top + packet // 4 * PACKET
-                values = _pixel_values(sensor, block, packet, _pixels(grid, column, line))
+                packet, packets = lowest_bit(packets), packets & (packets - 1)
+                column, line = _corner(left, top, packet)
+                values = _pixel_values(sensor, block, packet)
                 store_square(canvas, start + line * stride + column, stride, values)
+
+
+@shader
+def _corner(left: int, top: int, packet: int) -> tuple[int, int]:
+    """A packet's first column and line in the grid, given those of its block."""
+    return left + (packet & 3) * PACKET, top + (packet >> 2) * PACKET
+
+
+@shader
+def _list_noise(
+    sensor: Sensor, grid: Grid, left: int, top: int, block: Record, packets: int
+) -> None:
+    while packets:
+        packet, packets = lowest_bit(packets), packets & (packets - 1)
+        column, line = _corner(left, top, packet)
+        columns, lines = _pixels(grid, column, line)
+        noise = draw_noise(sensor, columns, lines)
+        for channel in range(3):
+            store(block.noise, 3 * packet + channel, noise[channel])
 
 
 @shader
@@ -132,25 +151,28 @@ def _pixels(grid: Grid, column: int, line: int) -> tuple[Lanes, Lanes]:
 def _cast_rays(lens: Lens, grid: Grid, left: int, top: int, block: Record) -> tuple[int, Any]:
     """Store a block's rays. Return a bit for each packet within the grid, and the rays' bounds."""
     packets = 0
-    x0 = y0 = np.float32(np.inf)
-    x1 = y1 = np.float32(-np.inf)
     for line in range(top, min(top + BLOCK, grid.lines), PACKET):
         for column in range(left, min(left + BLOCK, grid.columns), PACKET):
-            packet = line - top + (column - left) // PACKET
+            packet = line - top + ((column - left) >> 2)
             columns, lines = _pixels(grid, column, line)
             x, y, width = rays_through(lens, columns, lines)
             imaged = width > 0.0
-            x, y = where(imaged, x, 0.0), where(imaged, y, 0.0)
-            store(block.x, packet, x)
-            store(block.y, packet, y)
+            store(block.x, packet, where(imaged, x, 0.0))
+            store(block.y, packet, where(imaged, y, 0.0))
             store(block.width, packet, width)
-            extents = four_minima(x, 0.0 - x, y, 0.0 - y)
-            for side in range(4):
-                block.extents[side, packet] = -extents[side] if side & 1 else extents[side]
-            x0, x1 = min(x0, extents[0]), max(x1, -extents[1])
-            y0, y1 = min(y0, extents[2]), max(y1, -extents[3])
             packets |= 1 << packet
-    return packets, (x0, x1, y0, y1)  # pyright: ignore[reportReturnType] (float32 is no float)
+    x0, x1 = row_extremes(block.x)
+    y0, y1 = row_extremes(block.y)
+    for side, extent in enumerate((x0, x1, y0, y1)):
+        store(block.extents, side, extent)
+    cast = (spread(packets) >> lane_numbers()) & 1 == 1
+    least = four_minima(
+        where(cast, x0, np.inf),
+        where(cast, 0.0 - x1, np.inf),
+        where(cast, y0, np.inf),
+        where(cast, 0.0 - y1, np.inf),
+    )
+    return packets, (least[0], -least[1], least[2], -least[3])
 
 
 @shader
@@ -173,12 +195,14 @@ def _list_block(things: Shortlist, in_strip: int, rays: Bounds) -> int:
 
 
 @shader
-def _pixel_values(sensor: Sensor, block: Record, packet: int, pixels: tuple[Lanes, Lanes]) -> Lanes:
+def _pixel_values(sensor: Sensor, block: Record, packet: int) -> Lanes:
     imaged = load(block.width, packet) > 0.0
     if sensor.kind == TRIANGLE_INDEX:
         return where(imaged, load(block.facet, packet * SAMPLES), 0)
     radiance = load(block.red, packet), load(block.green, packet), load(block.blue, packet)
-    return where(imaged, develop(sensor, radiance, pixels[0], pixels[1]), 0)
+    first = 3 * packet
+    noise = load(block.noise, first), load(block.noise, first + 1), load(block.noise, first + 2)
+    return where(imaged, develop(sensor, radiance, noise), 0)
 
 
 @kernel
@@ -193,9 +217,8 @@ def develop_picture(
             colour = load(radiance[0], index), load(radiance[1], index), load(radiance[2], index)
             columns = (lane_numbers() + part * LANES) * grid.step + grid.left
             seen = through_fog(light, colour, load(range_m, index))
-            store(
-                canvas, index, develop(sensor, seen, columns, spread(grid.top + line * grid.step))
-            )
+            noise = draw_noise(sensor, columns, spread(grid.top + line * grid.step))
+            store(canvas, index, develop(sensor, seen, noise))
 
 
 @kernel

@@ -7,7 +7,7 @@ and their speed does not hang on a compiler's guess. Memory is accessed without 
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from llvmlite import ir
@@ -15,22 +15,17 @@ from numba.core import cgutils, types
 from numba.core.datamodel.models import PrimitiveModel
 from numba.extending import intrinsic, lower_builtin, register_model, type_callable
 
+from ...core.jit import shader
+
 LANES = 16
 
 # Names for signatures. These values exist only inside kernels.
 Lanes = Any
 Record = Any
 Table = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INT = ir.IntType(32)
 _ELEMENTS = {"float": ir.FloatType(), "int": _INT, "bool": ir.IntType(1)}
-
-
-def shader(function: Function) -> Function:
-    """A part of a kernel that allocates nothing, and so need not count references to arrays."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
 
 
 class _LanesType(types.Type):
@@ -155,24 +150,42 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
 
 
+def _reduced(builder: Any, values: list[Any], sign: str) -> Any:
+    """Lane i is the least ("<") or greatest (">") lane of value i, for up to 16 values."""
+    for half in (8, 4, 2, 1):  # halve each value, and pack the halves of two values in one
+        pairs = zip(values[::2], values[1::2] or values, strict=True)
+        low = [lane for lane in range(2 * LANES) if not lane & half]
+        halves = [
+            (_pick(builder, *p, low), _pick(builder, *p, (i + half for i in low))) for p in pairs
+        ]
+        values = [builder.select(builder.fcmp_ordered(sign, *p), *p) for p in halves]
+    return values[0]
+
+
 @_primitive
 def four_minima(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The least lane of each of four values, found together."""
     result = types.UniTuple(types.float32, 4)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        for half in (8, 4, 2, 1):  # halve each value, and pack the halves of two values in one
-            pairs = zip(values[::2], values[1::2] or values, strict=True)
-            low = [lane for lane in range(2 * LANES) if not lane & half]
-            halves = [
-                (_pick(builder, *p, low), _pick(builder, *p, (i + half for i in low)))
-                for p in pairs
-            ]
-            values = [builder.select(builder.fcmp_ordered("<", *p), *p) for p in halves]
-        parts = [builder.extract_element(values[0], _INT(part)) for part in range(4)]
+        least = _reduced(builder, list(values), "<")
+        parts = [builder.extract_element(least, _INT(part)) for part in range(4)]
         return context.make_tuple(builder, result, parts)
 
     return result(_FLOATS, _FLOATS, _FLOATS, _FLOATS), emit
+
+
+@_primitive
+def row_extremes(_: Any, array: Any) -> Any:
+    """The least and the greatest value in each row of a 16 x 16 array."""
+    result = types.UniTuple(_FLOATS, 2)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        starts = (_INT(row * LANES) for row in range(LANES))
+        rows = [_read(context, builder, array, values[0], start, LANES) for start in starts]
+        return context.make_tuple(builder, result, [_reduced(builder, rows, s) for s in "<>"])
+
+    return result(array), emit
 
 
 @_primitive
@@ -258,20 +271,6 @@ def _scalars(builder: Any, indices: Any) -> list[Any]:
     return [builder.zext(index, ir.IntType(64)) for index in loaded]
 
 
-@_primitive
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start bringing each lane's flat index into the cache."""
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        for start in _scalars(builder, values[1]):
-            pointer = _address(context, builder, array, values[0], start, 4)[0]
-            signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
-            function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-            builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])  # to read, soon, as data
-
-    return types.void(array, _INTS), emit
-
-
 def _transposed(builder: Any, quads: list[Any]) -> list[Any]:
     """From four values for each lane to four `Lanes`: several times faster than four gathers."""
     halves = [_pick(builder, quads[i], quads[i + 4], range(8)) for i in (0, 1, 2, 3, 8, 9, 10, 11)]
@@ -298,17 +297,26 @@ def fetch_four(_: Any, array: Any, index: Any) -> Any:
 
 
 @_primitive
-def fetch_square(_: Any, array: Any, upper: Any, lower: Any) -> Any:
-    """Two consecutive values at each lane's `upper` flat index, then two at its `lower`."""
-    result = types.UniTuple(_lanes_of(array), 4)
+def copy_pair(_: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy two consecutive values from one flat index to another."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pair = _read(context, builder, source, values[0], values[1], 2)
+        builder.store(pair, _address(context, builder, target, values[2], values[3], 2)[0], 4)
+
+    return types.void(source, types.uint64, target, types.int64), emit
+
+
+@_primitive
+def unzip(_: Any, first: Any, second: Any) -> Any:
+    """The even and the odd values of 32."""
+    result = types.UniTuple(first, 2)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        starts = zip(_scalars(builder, values[1]), _scalars(builder, values[2]), strict=True)
-        pairs = ([_read(context, builder, array, values[0], i, 2) for i in both] for both in starts)
-        quads = [_pick(builder, above, below, range(4)) for above, below in pairs]
-        return context.make_tuple(builder, result, _transposed(builder, quads))
+        halves = [_pick(builder, *values, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
+        return context.make_tuple(builder, result, halves)
 
-    return result(array, _INTS, _INTS), emit
+    return result(first, first), emit
 
 
 @_primitive

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.camera import Camera
-from .lanes import Lanes, Table, fetch_shared, mix, shader, to_float
+from ...core.jit import shader
+from .lanes import Lanes, Table, fetch_shared, mix, to_float
 
 _WIDEST_RAY = math.tan(math.radians(85))
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import kernel, shader
 from ..scene import GROUND_ID, Mesh
-from .lanes import LANES, Table, shader
+from ..vectors import dot, moved, row, scaled
+from .lanes import LANES, Table
 from .pool import Pool, fresh_pages
 from .textures import shared_atlas
-from .vectors import dot, moved, row, scaled
 
 TRIANGLE = np.dtype(
     [

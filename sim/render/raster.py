@@ -8,6 +8,8 @@ import math
 
 import numpy as np
 
+from ...core.jit import shader
+from ..vectors import Vector, cross, dot, length, moved, put, row, scaled
 from .atmosphere import Light
 from .lanes import (
     LANES,
@@ -19,7 +21,6 @@ from .lanes import (
     load,
     lowest_bit,
     on_plane,
-    shader,
     spread,
     sqrt,
     store,
@@ -30,7 +31,6 @@ from .lens import Bounds
 from .meshes import BATCH_TRIANGLES, Tables
 from .sensors import Blur
 from .shading import describe_facet
-from .vectors import Vector, cross, dot, length, moved, put, row, scaled
 from .view import POSE, SPIN, VELOCITY, WHOLE, Cone, View, cone_in, placed, sides_of, velocity_at
 from .workspace import SAMPLES, Workspace
 

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from .lanes import Lanes, at_least, bits_of, clamp, shader, sqrt, to_float, to_int
+from ...core.jit import shader
+from .lanes import Lanes, at_least, bits_of, clamp, sqrt, to_float, to_int
 from .settings import ThermalSettings, VisibleSettings
 from .textures import Colour
 
@@ -74,28 +75,34 @@ def _with_pixel(spot_px: float) -> float:
 
 
 @shader
-def develop(sensor: Sensor, radiance: Colour, column: Lanes, line: Lanes) -> Lanes:
-    """Packed red, green and blue bytes, or centikelvin, or the bits of the mean radiance."""
-    if sensor.kind == RADIANCE:
-        return bits_of((radiance[0] + radiance[1] + radiance[2]) * (1 / 3))
+def draw_noise(sensor: Sensor, column: Lanes, line: Lanes) -> Colour:
+    """Three normal draws for each pixel. In thermal, the last two are the same in every frame."""
     pixel = _scramble((line << 16) | column)
     chance = pixel ^ sensor.frame_key
     if sensor.kind == THERMAL:
-        pattern = 0.9 * _normal(pixel ^ sensor.pattern_key)
-        pattern += math.sqrt(1 - 0.9**2) * _normal(_scramble(column) + sensor.pattern_key)
-        kelvin = sqrt(sqrt(radiance[0])) * sensor.scale
-        kelvin += pattern * sensor.pattern_k + _normal(chance) * sensor.noise
-        return to_int(clamp(kelvin * 100.0 + 0.5, 0.0, 65535.0))
-    red = _count(sensor, radiance[0], chance)
-    green = _count(sensor, radiance[1], chance + 0x3C6EF372)
-    blue = _count(sensor, radiance[2], chance + 0x78DDE6E4)
-    return red | (green << 8) | (blue << 16)
+        of_column = _scramble(column) + sensor.pattern_key
+        return _normal(chance), _normal(pixel ^ sensor.pattern_key), _normal(of_column)
+    return _normal(chance), _normal(chance + 0x3C6EF372), _normal(chance + 0x78DDE6E4)
 
 
 @shader
-def _count(sensor: Sensor, radiance: Lanes, chance: Lanes) -> Lanes:
+def develop(sensor: Sensor, radiance: Colour, noise: Colour) -> Lanes:
+    """Packed red, green and blue bytes, or centikelvin, or the bits of the mean radiance."""
+    if sensor.kind == RADIANCE:
+        return bits_of((radiance[0] + radiance[1] + radiance[2]) * (1 / 3))
+    if sensor.kind == THERMAL:
+        pattern = 0.9 * noise[1] + math.sqrt(1 - 0.9**2) * noise[2]
+        kelvin = sqrt(sqrt(radiance[0])) * sensor.scale
+        kelvin += pattern * sensor.pattern_k + noise[0] * sensor.noise
+        return to_int(clamp(kelvin * 100.0 + 0.5, 0.0, 65535.0))
+    red, green = _count(sensor, radiance[0], noise[0]), _count(sensor, radiance[1], noise[1])
+    return red | (green << 8) | (_count(sensor, radiance[2], noise[2]) << 16)
+
+
+@shader
+def _count(sensor: Sensor, radiance: Lanes, noise: Lanes) -> Lanes:
     electrons = radiance * sensor.scale
-    electrons += sqrt(at_least(electrons, 0.0) + sensor.noise**2) * _normal(chance)
+    electrons += sqrt(at_least(electrons, 0.0) + sensor.noise**2) * noise
     return to_int(sqrt(clamp(electrons * (255.0**2 / sensor.white), 0.0, 255.0**2)) + 0.5)
 
 

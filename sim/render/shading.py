@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 
+from ...core.jit import shader
+from ..vectors import Vector, combined, cross, dot, length, put, row, scaled, turned, turned_back
 from .atmosphere import Light, emitted, through_fog
 from .lanes import (
+    LANES,
     Lanes,
     Record,
     Table,
@@ -13,26 +16,24 @@ from .lanes import (
     at_least,
     bits_of,
     clamp,
+    copy_pair,
     fetch_shared,
     floor,
-    lane_numbers,
     load,
     lowest_bit,
     mix,
     on_plane,
-    prefetch,
-    shader,
     spread,
     sqrt,
     store,
+    unzip,
     where,
     which,
 )
 from .meshes import Tables
 from .sensors import Blur
 from .shadows import cast_shadows
-from .textures import Colour, choose_levels, locate, look_up
-from .vectors import Vector, combined, cross, dot, length, put, row, scaled, turned, turned_back
+from .textures import Colour, blend, choose_levels, locate
 from .view import SPIN, VELOCITY, WORLD_POSE, View
 from .workspace import (
     INVERSE_DEPTH,
@@ -105,21 +106,27 @@ def shade_block(
     casters: int,
     packets: int,
 ) -> None:
-    """Each stage is a short loop over the whole block, so that the CPU overlaps its rounds."""
+    """Each stage is a short loop over the whole block, so that the CPU overlaps its rounds.
+
+    Joining two stages is slower: a long chain of steps fills the CPU's queue while it waits.
+    """
     block, layers, taps = work.block[0], _list_layers(work, packets), 0
     for layer in range(layers):
         _find_surface(work, blur, layer)
     for layer in range(layers):
-        taps = _list_taps(tables.texels, work, blur, layer, taps)
+        _plan_taps(work.layers[layer], blur)
+    for layer in range(layers):
+        taps = _list_taps(work, blur, layer, taps)
+    for index in range(taps):
+        tap = work.taps[index]
+        for pair in range(2 * LANES):
+            copy_pair(tables.texels, np.uint32(tap.addresses[pair]), tap.pairs, 2 * pair)
     for index in range(taps):
         tap, texture = work.taps[index], work.layers[np.uint32(block.tap_layers[index])].texture
-        place = (
-            load(tap.addresses, 0),
-            load(tap.addresses, 1),
-            load(tap.right, 0),
-            load(tap.down, 0),
-        )
-        seen = look_up(tables.texels, place, load(tap.weight, 0), light.thermal)
+        upper = unzip(load(tap.pairs, 0), load(tap.pairs, 1))
+        lower = unzip(load(tap.pairs, 2), load(tap.pairs, 3))
+        right, down, weight = load(tap.right, 0), load(tap.down, 0), load(tap.weight, 0)
+        seen = blend(upper + lower, right, down, weight, light.thermal)
         accumulate(texture, 0, seen[0])
         if not light.thermal:
             accumulate(texture, 1, seen[1])
@@ -218,12 +225,11 @@ def _find_surface(work: Workspace, blur: Blur, index: int) -> None:
 
 
 @shader
-def _list_taps(texels: Table, work: Workspace, blur: Blur, index: int, count: int) -> int:
+def _plan_taps(layer: Record, blur: Blur) -> None:
     """The look-ups that average a texture over a pixel's spot and along its exposure's streak.
 
     A pixel at rest blends two levels at one place. In a streak, each place takes one of the two.
     """
-    layer = work.layers[index]
     streak_px = load(layer.streak_px, 0)
     moving = streak_px > _LEAST_STREAK_PX
     taps, share = spread(2.0), spread(1.0)
@@ -233,6 +239,19 @@ def _list_taps(texels: Table, work: Workspace, blur: Blur, index: int, count: in
     gap_px = streak_px * share  # a wider look-up fills the gaps between places
     variance = blur.spot_px**2 + gap_px * gap_px * (1 / 12 - share * (1 / 24))
     level, finer_share = choose_levels(load(layer.side, 0), variance * load(layer.stretch, 0))
+    store(layer.taps, 0, taps)
+    store(layer.share, 0, share)
+    store(layer.level, 0, level)
+    store(layer.finer_share, 0, finer_share)
+
+
+@shader
+def _list_taps(work: Workspace, blur: Blur, index: int, count: int) -> int:
+    """Append a layer's look-ups to the `count` that are listed, and return the new count."""
+    layer = work.layers[index]
+    taps, share = load(layer.taps, 0), load(layer.share, 0)
+    level, finer_share = load(layer.level, 0), load(layer.finer_share, 0)
+    moving = share < 1.0
     mean_square = (1.0 - share * share) * (1 / 12)
     for number in range(MOST_TAPS):
         at_rest = finer_share if number else 1.0 - finer_share
@@ -249,7 +268,6 @@ def _list_taps(texels: Table, work: Workspace, blur: Blur, index: int, count: in
             load(layer.start, 0), where(finer, level + 1, level), u, v
         )
         tap, work.block[0].tap_layers[count], count = work.taps[count], index, count + 1
-        prefetch(texels, where(lane_numbers() & 1 == 0, upper, lower))
         store(tap.addresses, 0, upper)
         store(tap.addresses, 1, lower)
         store(tap.right, 0, right)

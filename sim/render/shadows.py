@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from ...core.jit import shader
+from ..vectors import Vector, cross, dot, length, moved, put, row, scaled, turned, turned_back
 from .atmosphere import Light
 from .lanes import (
     LANES,
@@ -19,7 +21,6 @@ from .lanes import (
     load,
     mix,
     on_plane,
-    shader,
     spread,
     store,
     to_float,
@@ -29,7 +30,6 @@ from .lanes import (
 )
 from .lens import Bounds
 from .meshes import Tables
-from .vectors import Vector, cross, dot, length, moved, put, row, scaled, turned, turned_back
 from .view import (
     ORIGIN,
     POSE,

@@ -9,18 +9,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import kernel, shader
 from ..scene import Material
 from .lanes import (
     Lanes,
-    Table,
     at_least,
     bits_of,
     clamp,
-    fetch_square,
     floor,
     from_bits,
-    shader,
     spread,
     to_float,
     to_int,
@@ -153,10 +150,8 @@ def locate(start: Lanes, level: Lanes, u: Lanes, v: Lanes) -> tuple[Lanes, ...]:
 
 
 @shader
-def look_up(texels: Table, place: tuple[Lanes, ...], weight: Lanes, thermal: bool) -> Colour:
-    """`weight` times the albedo where `locate` pointed; or times the heat, as the first part."""
-    upper, lower, right, down = place
-    quad = fetch_square(texels, upper, lower)
+def blend(quad: Lanes, right: Lanes, down: Lanes, weight: Lanes, thermal: bool) -> Colour:
+    """`weight` times the albedo among four texels; or times the heat, as the first part."""
     right_weight = weight * right
     left_weight = weight - right_weight
     lower_left, lower_right = left_weight * down, right_weight * down

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.geometry import rotation_vector_to_matrix
-from ...core.jit import kernel
+from ...core.jit import kernel, shader
 from ...core.truth import BodyState
-from .lanes import Table, shader
+from ..vectors import Vector, cross, dot, length, moved, put, row, scaled, turned, turned_back
+from .lanes import Table
 from .lens import Bounds, Lens, ray_bounds
-from .vectors import Vector, cross, dot, length, moved, put, row, scaled, turned, turned_back
 
 # A pose is 6 x 3: a rotation, then these rows. In camera axes, a body's point p moves at
 # velocity + spin x p; in world axes the velocity is that of the body's origin.

@@ -61,6 +61,10 @@ LAYER = np.dtype(
         ("side", *_PIXELS),
         ("stretch", *_PIXELS),  # repeats squared of the texture in a pixel
         ("streak_px", *_PIXELS),
+        ("taps", *_PIXELS),
+        ("share", *_PIXELS),  # of the streak, for each tap
+        ("level", np.int32, LANES),
+        ("finer_share", *_PIXELS),
         ("uv", np.float32, (2, LANES)),
         ("uv_rate", np.float32, (2, LANES)),
         ("texture", np.float32, (3, LANES)),
@@ -70,7 +74,8 @@ LAYER = np.dtype(
 # One look-up in a texture. They are listed first and then done together, which hides their latency.
 TAP = np.dtype(
     [
-        ("addresses", np.int32, (2, LANES)),
+        ("addresses", np.int32, 2 * LANES),  # of each lane's upper pair of texels, then its lower
+        ("pairs", np.int32, (4, LANES)),  # copied from there
         *((name, *_PIXELS) for name in ("right", "down", "weight")),
     ]
 )
@@ -78,6 +83,7 @@ BLOCK_STATE = np.dtype(
     [
         *((name, np.float32, (LANES, LANES)) for name in ("x", "y", "width")),
         *((name, np.float32, (LANES, LANES)) for name in ("red", "green", "blue")),
+        ("noise", np.float32, (LANES, 3, LANES)),
         ("extents", np.float32, (4, LANES)),  # the `Bounds` of each packet
         ("inverse_depth", np.float32, (LANES, SAMPLES, LANES)),
         ("facet", np.int32, (LANES, SAMPLES, LANES)),

@@ -7,6 +7,7 @@ import numpy as np
 from ....core.geometry import GRAVITY_MPS2
 from ....core.jit import kernel
 from ....core.settings import Triple
+from ...vectors import moved, scaled
 from ..airframe import ROTORS, TILT_MIX, rate_gain_scales
 from ..settings import AircraftSettings
 from ..vectors import (
@@ -16,7 +17,6 @@ from ..vectors import (
     VECTOR,
     Quaternion,
     Record,
-    add,
     clamp,
     facing,
     fill,
@@ -27,7 +27,6 @@ from ..vectors import (
     product,
     put,
     rotate,
-    scale,
     turned,
 )
 
@@ -173,8 +172,8 @@ def _sum_of_given(a: float, b: float) -> float:
 def _follow_attitude(control: Record, setpoint: Record, attitude: Quaternion) -> None:
     reference, rates = get4(control.reference, 0), get(control.reference_rates_radps, 0)
     gap = _angles(product(inverse(reference), get4(setpoint.attitude, 0)))
-    rates = add(scale(rates, 1 - 2 * SMOOTHING_RADPS * STEP_S), gap, SMOOTHING_RADPS**2 * STEP_S)
-    reference = turned(reference, scale(rates, STEP_S))
+    rates = moved(scaled(rates, 1 - 2 * SMOOTHING_RADPS * STEP_S), gap, SMOOTHING_RADPS**2 * STEP_S)
+    reference = turned(reference, scaled(rates, STEP_S))
     put(control.reference, 0, reference)
     put(control.reference_rates_radps, 0, rates)
 
@@ -185,7 +184,7 @@ def _follow_attitude(control: Record, setpoint: Record, attitude: Quaternion) ->
     )
     x, y, z = _angles(product(error, (math.cos(half_dropped), 0.0, 0.0, math.sin(half_dropped))))
     demand = (ATTITUDE_P[0] * x, ATTITUDE_P[1] * y, ATTITUDE_P[2] / YAW_WEIGHT * z)
-    demand = add(demand, rotate(inverse(attitude), (0.0, 0.0, 1.0)), setpoint.yaw_rate_radps)
+    demand = moved(demand, rotate(inverse(attitude), (0.0, 0.0, 1.0)), setpoint.yaw_rate_radps)
     for axis in range(3):
         limit = MAX_RATES_RADPS[axis]
         setpoint.rates_radps[axis] = clamp(demand[axis], -limit, limit)
@@ -193,7 +192,7 @@ def _follow_attitude(control: Record, setpoint: Record, attitude: Quaternion) ->
 
 @kernel
 def _angles(error: Quaternion) -> Triple:
-    return scale((error[1], error[2], error[3]), math.copysign(2.0, error[0]))
+    return scaled((error[1], error[2], error[3]), math.copysign(2.0, error[0]))
 
 
 @kernel

@@ -9,6 +9,7 @@ import math
 from ....core.chance import stream
 from ....core.geometry import GRAVITY_MPS2
 from ....core.jit import kernel
+from ...vectors import cross, dot, moved, scaled
 from ..noise import PROCESS, drift, start_process
 from ..settings import AutopilotSettings
 from ..vectors import (
@@ -18,9 +19,6 @@ from ..vectors import (
     STEPS_AT_50_HZ,
     VECTOR,
     Record,
-    add,
-    cross,
-    dot,
     fill,
     get,
     get4,
@@ -29,7 +27,6 @@ from ..vectors import (
     product,
     put,
     rotate,
-    scale,
     turned,
 )
 
@@ -81,13 +78,13 @@ def estimate(estimator: Record, readings: Record, step: int) -> None:
     to_body = inverse(filtered)
     down = rotate(to_body, (0.0, 0.0, 1.0))
     north, east, _ = rotate(filtered, get(readings.field_gauss, 0))
-    correction = scale(down, -COMPASS_GAIN_PER_S * east / math.hypot(north, east))
+    correction = scaled(down, -COMPASS_GAIN_PER_S * east / math.hypot(north, east))
     g_load = math.sqrt(dot(force, force)) / GRAVITY_MPS2
     if 0.9 < g_load < 1.1:
-        correction = add(correction, cross(down, force), GRAVITY_GAIN_PER_S / GRAVITY_MPS2)
-    bias = add(get(estimator.gyro_bias_radps, 0), correction, -GYRO_BIAS_GAIN_PER_S * STEP_S)
-    rates = add(get(readings.gyro_radps, 0), bias, -1.0)
-    filtered = turned(filtered, scale(add(rates, correction, 1.0), STEP_S))
+        correction = moved(correction, cross(down, force), GRAVITY_GAIN_PER_S / GRAVITY_MPS2)
+    bias = moved(get(estimator.gyro_bias_radps, 0), correction, -GYRO_BIAS_GAIN_PER_S * STEP_S)
+    rates = moved(get(readings.gyro_radps, 0), bias, -1.0)
+    filtered = turned(filtered, scaled(moved(rates, correction, 1.0), STEP_S))
     put(estimator.gyro_bias_radps, 0, bias)
     put(estimator.rates_radps, 0, rates)
     put(estimator.filtered, 0, filtered)
@@ -99,7 +96,7 @@ def estimate(estimator: Record, readings: Record, step: int) -> None:
         put(estimator.offset, 0, turned((1.0, 0.0, 0.0, 0.0), angles))
     put(estimator.attitude, 0, product(get4(estimator.offset, 0), filtered))
 
-    acceleration = add(rotate(filtered, force), (0.0, 0.0, GRAVITY_MPS2), 1.0)
+    acceleration = moved(rotate(filtered, force), (0.0, 0.0, GRAVITY_MPS2), 1.0)
     if estimator.aided:
         for axis in range(3):
             _blend(estimator, axis, acceleration[axis], readings.odometry_m[axis], ODOMETRY_RADPS)
