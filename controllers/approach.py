@@ -5,121 +5,145 @@ import math
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.interfaces import Airframe
+from ..core.geometry import GRAVITY_MPS2
+from ..core.interfaces import Onboard
+from .air import Air
 from .settings import ControllerSettings
 from .steering import Demand, limited, pursue, ramp
-from .touchdown import FLARE_S, SPIN_DOWN_S, arrival_mps, excess_lean, low_foot_m, surge_mps
+from .touchdown import CLIMB_MPS, Touchdown
 from .tracking import Estimate
 
 READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
 LOOKOUT_HEIGHT_M = 24.0
-GO_AROUND_HEIGHT_M = 1.6
-COMMIT_HEIGHT_M = 0.22  # of the feet: lower than this, it is safer to finish than to climb
+LOOKOUT_CLIMB_MPS = 2.5
+NEAR_M = 1.0  # with its feet lower than this, the aircraft comes on at full speed or not at all
 STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
-STRAIGHT_M = 0.4  # the height below which the path is upright
-STEEPEST_LEAN = 0.45  # any steeper, and the air slides or tips it on the deck: wait for a lull
-STRONG_LEAN = 0.3  # from here on, the last half metre is flown in one go or not at all
-WAITING_HEIGHT_M = 1.2
-SURGE_ROOM_M = 0.15
+CLOSING_MPS = 4.0
+
+COMFORTABLE_LEAN = 0.14  # up to this, the view needs no allowance
+STRAIGHT_M = 1.0  # the height below which the path is upright
+SURGE_ROOM_M = 0.1  # for each unit of lean: the flare ends upwind of where it begins
+TREETOPS_M = 11.0  # below this, only the vehicle's lane is known to be free
+LANE_M = 3.3  # to either side
+VIEW_SHARE = 0.8  # of the narrowest view, inside which the pad is kept
+VIEW_FROM_M = 3.0  # lower down the pad fills the view
+LEAST_PULL_MPS2 = 0.3
 
 
 class Approach:
-    def __init__(self, settings: ControllerSettings, airframe: Airframe) -> None:
+    def __init__(self, settings: ControllerSettings, onboard: Onboard) -> None:
         self._settings = settings
-        self._gear_m = airframe.gear_height_m
-        self._going_around = self._flaring = False
-        self._sink_mps = 0.0
+        self._gear_m = onboard.airframe.gear_height_m
+        self._view_slope = VIEW_SHARE * min(
+            min(camera.width / camera.fx, camera.height / camera.fy) / 2
+            for camera in onboard.rig.cameras.values()
+        )
+        self._touchdown = Touchdown(settings.touchdown_mps)
         self._correction = np.zeros(2)
 
     def guide(
-        self, now: Estimate, lean: Floats, unseen_s: float, unread_s: float, jolt: bool
+        self, now: Estimate, air: Air, unseen_s: float, unread_s: float, jolt: bool
     ) -> Demand:
         """`unseen_s` and `unread_s` are how long the vehicle and its markers have been missing."""
-        height_m, sink_mps = float(now.pad_offset_m[2]), float(now.velocity_mps[2])
-        feet_m = height_m - self._gear_m
-        # A leaning aircraft looks downwind, so it comes down a path that leans the same way. The
-        # path straightens near the deck, and ends upwind by what the gear will pivot back.
-        slope = excess_lean(lean)
-        along_m = math.hypot(max(feet_m, 0.0), STRAIGHT_M)
-        error_m = now.pad_offset_m[:2] - slope * (along_m - STRAIGHT_M) - lean * self._gear_m
-        drift_mps = now.pad_velocity_mps - now.velocity_mps[:2]
-        drift_mps += slope * (max(feet_m, 0.0) / along_m * sink_mps)
-        surge = surge_mps(lean, feet_m) * (self._sink_mps > 0.3)
-        error_m += slope * (SURGE_ROOM_M * ramp(feet_m, 1.8, 1.0))
-        closeness = 1 - ramp(height_m, 1.5, 14.0)
+        touchdown, feet_m = self._touchdown, float(now.pad_offset_m[2]) - self._gear_m
+        error_m, drift_mps = _off_path(now, air.lean, feet_m)
+        pull = self._pull(now, air, error_m, drift_mps, unseen_s, unread_s)
+        phase, sink_mps = self._descent(feet_m, error_m, drift_mps, unseen_s, unread_s)
+        aside_m = math.hypot(*now.pad_offset_m[:2])
+        if feet_m < TREETOPS_M and aside_m > LANE_M:
+            sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
+        sink_mps = touchdown.sink_mps(feet_m, sink_mps, air)
+        slope = touchdown.slope(
+            now,
+            air,
+            feet_m,
+            sink_mps,
+            -now.pad_offset_m[:2],
+            now.velocity_mps[:2] - now.pad_velocity_mps,
+            air.gust - now.pad_acceleration_mps2 / GRAVITY_MPS2,
+        )
+        if slope is not None:
+            return Demand("touchdown", pull, sink_mps, touchdown.is_down(feet_m, jolt), slope)
+        if touchdown.retreating and phase != "search":
+            return Demand("go_around", pull, -CLIMB_MPS)
+        return Demand("follow" if sink_mps <= 0 and phase == "descend" else phase, pull, sink_mps)
+
+    def _pull(
+        self,
+        now: Estimate,
+        air: Air,
+        error_m: Floats,
+        drift_mps: Floats,
+        unseen_s: float,
+        unread_s: float,
+    ) -> Floats:
+        """The level acceleration: the vehicle's own, and a correction that is softer higher up."""
+        height_m = float(now.pad_offset_m[2])
+        closeness = 1 - ramp(height_m, 1.5, READING_HEIGHT_M)
         bandwidth = self._settings.bandwidth_radps * (0.38 + 0.62 * closeness**2)
         if unread_s > LOST_S:
             bandwidth = min(bandwidth, 0.7 if unseen_s < LOST_S else 1.0)
-        # Tilting towards the pad swings the camera away from it, so corrections are bounded.
-        correction = limited(
-            pursue(error_m, drift_mps + surge, bandwidth, 4.0), 2.2 + 1.8 * closeness
-        )
-        # And far from it they change slowly, since a quick turn smears its few pixels.
+        correction = pursue(error_m, drift_mps, bandwidth, CLOSING_MPS)
+        correction = limited(correction, 2.2 + 1.8 * closeness)
+        if height_m > VIEW_FROM_M and unseen_s < LOST_S:
+            # Tilting towards the pad swings the cameras away: only keeping up is worth losing it.
+            trim = air.lean - now.pad_acceleration_mps2 / GRAVITY_MPS2
+            aside = now.pad_offset_m[:2] / height_m - trim
+            way = aside / (math.hypot(*aside) + 1e-9)
+            room = self._view_slope * (1 + trim @ trim) - math.hypot(*aside)
+            keeping_up = max(pursue(error_m, drift_mps, bandwidth, 0.0) @ way, 0.0)
+            most_mps2 = max(GRAVITY_MPS2 * room, keeping_up + LEAST_PULL_MPS2)
+            correction = correction - way * max(correction @ way - most_mps2, 0.0)
+        # Far from the pad it changes slowly, since a quick turn smears the pad's few pixels.
         change = limited(correction - self._correction, 0.2 + 2.0 * closeness**2)
-        self._correction = correction = self._correction + change
-        miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
-        foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
-        phase, self._sink_mps = self._descent(
-            foot_m,
-            miss_m,
-            math.hypot(*(drift_mps + surge / 2)),
-            math.hypot(*lean),
-            unseen_s,
-            unread_s,
-        )
-        self._flaring = phase == "touchdown" and (self._flaring or foot_m < FLARE_S * sink_mps)
-        # The motors stop as the feet arrive, or at the jolt if that comes first.
-        cut = (jolt and feet_m < 0.25 and unread_s < 2 * LOST_S) or (
-            self._flaring and foot_m < SPIN_DOWN_S * sink_mps
-        )
-        acceleration = now.pad_acceleration_mps2 + correction
-        return Demand(phase, acceleration, self._sink_mps, cut, self._flaring)
+        self._correction = self._correction + change
+        return now.pad_acceleration_mps2 + self._correction
 
     def _descent(
-        self,
-        feet_m: float,
-        miss_m: float,
-        slip_mps: float,
-        lean: float,
-        unseen_s: float,
-        unread_s: float,
+        self, feet_m: float, error_m: Floats, drift_mps: Floats, unseen_s: float, unread_s: float
     ) -> tuple[str, float]:
-        settings = self._settings
-        cone_m = settings.cone_radius_m + settings.cone_slope * max(feet_m, 0.0)
-        if feet_m < COMMIT_HEIGHT_M and self._sink_mps > 0.2 and unread_s < LOST_S:
-            if self._flaring or (
-                miss_m < 2.0 * settings.cone_radius_m and slip_mps < MOST_SLIP_MPS
-            ):
-                return "touchdown", settings.touchdown_mps
-            self._going_around = True
+        settings, touchdown, above_m = self._settings, self._touchdown, max(feet_m, 0.0)
+        miss_m = max(math.hypot(*error_m), math.hypot(*(error_m + 0.3 * drift_mps)))
+        cones = miss_m / (settings.cone_radius_m + settings.cone_slope * above_m)
+        astray = feet_m < NEAR_M and (cones > 2 or unread_s > 2 * STALE_S)
+        if unread_s > LOST_S or (astray and not touchdown.begun):
+            touchdown.break_off()
         if unseen_s > LOST_S:
-            self._going_around = feet_m < GO_AROUND_HEIGHT_M
-            return "search", _towards(feet_m, LOOKOUT_HEIGHT_M, 2.5)
+            return "search", _towards(feet_m, LOOKOUT_HEIGHT_M, LOOKOUT_CLIMB_MPS)
         if unread_s > LOST_S:
             sink = _towards(feet_m, READING_HEIGHT_M, settings.descent_mps)
-            return "follow", sink if sink < 0 else sink * ramp(miss_m / cone_m, 1.0, 0.6)
-        if feet_m < 1.0 and (miss_m > 2 * cone_m or unread_s > 2 * STALE_S):
-            self._going_around = True
-        if self._going_around and feet_m < GO_AROUND_HEIGHT_M - 0.4:
-            return "go_around", -1.2
-        self._going_around = False
-        sink = arrival_mps(feet_m, settings.touchdown_mps)
-        permit = ramp(miss_m / cone_m, 1.0, 0.6)
-        permit *= ramp(slip_mps / (MOST_SLIP_MPS + 0.6 * max(feet_m, 0.0)), 1.0, 0.6)
-        if lean > STRONG_LEAN and feet_m < 0.45 and permit < 0.5:
-            self._going_around = True
-            return "go_around", -1.2
-        if lean > STEEPEST_LEAN and feet_m > 0.4:
-            sink = _towards(feet_m, WAITING_HEIGHT_M, sink)
-        if unread_s > STALE_S + 0.05 * feet_m:
-            permit = 0.0
-        if permit == 0.0:
-            return "follow", min(_towards(feet_m, 0.5, 0.5), 0.0)
-        return "descend", min(sink, settings.descent_mps) * permit
+            return "follow", sink if sink < 0 else sink * _permit(cones)
+        permit = _permit(cones) * _permit(math.hypot(*drift_mps) / (MOST_SLIP_MPS + 0.6 * above_m))
+        if feet_m < NEAR_M:
+            permit = float(permit > 0.3)
+        if permit == 0.0 or unread_s > STALE_S + 0.05 * feet_m:
+            return "follow", min(_towards(feet_m, 0.9 * NEAR_M, 0.5), 0.0)
+        return "descend", min(touchdown.arrival_mps(feet_m), settings.descent_mps) * permit
+
+
+def _off_path(now: Estimate, lean: Floats, feet_m: float) -> tuple[Floats, Floats]:
+    """Where the path is from the aircraft, and how fast it draws away.
+
+    A leaning aircraft looks downwind, so the path leans the same way, as far as the lane allows.
+    """
+    slope = lean - limited(lean, COMFORTABLE_LEAN)
+
+    def upwind_m(above_m: float) -> Floats:
+        along_m = math.hypot(max(above_m, 0.0), STRAIGHT_M) - STRAIGHT_M - SURGE_ROOM_M
+        return limited(slope * along_m, 0.7 * LANE_M + max(above_m - TREETOPS_M, 0.0))
+
+    here_m, step_s = upwind_m(feet_m), 0.1
+    moving_mps = (here_m - upwind_m(feet_m - step_s * now.velocity_mps[2])) / step_s
+    return now.pad_offset_m[:2] - here_m, now.pad_velocity_mps - now.velocity_mps[:2] + moving_mps
+
+
+def _permit(share_of_limit: float) -> float:
+    """The share of the sink rate that is allowed: all of it well inside a limit, none beyond."""
+    return ramp(share_of_limit, 1.0, 0.6)
 
 
 def _towards(height_m: float, goal_m: float, top_mps: float) -> float:
     """The sink rate that brings a height to a goal."""
-    return float(np.clip(height_m - goal_m, -top_mps, top_mps))
+    return min(max(height_m - goal_m, -top_mps), top_mps)

@@ -7,12 +7,13 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.interfaces import Onboard
 from ..core.percepts import Percept
+from .air import Air
 from .candidates import ray_through
 from .ground_map import GroundMap
 from .settings import ControllerSettings
 from .slope_scan import SlopeScan
 from .steering import Demand, limited, pursue, ramp
-from .touchdown import FLARE_S, arrival_mps, low_foot_m, surge_mps
+from .touchdown import Touchdown
 from .tracking import Estimate
 
 SURVEY_HEIGHT_M = 22.0
@@ -23,6 +24,8 @@ PERSON_CLEARANCE_M = 3.5
 NARROWEST_PERSON_M = 0.35
 COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
+CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
+MOST_PULL_MPS2 = 3.0
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
 SLOPE_REACH_M = 10.0
@@ -36,6 +39,7 @@ class Diversion:
         self._gear_m = onboard.airframe.gear_height_m
         self._map = GroundMap(now.position_m)
         self._scan = SlopeScan()
+        self._touchdown = Touchdown(settings.touchdown_mps)
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
@@ -67,7 +71,7 @@ class Diversion:
                 self._stale = True
 
     def guide(
-        self, now: Estimate, lean: Floats, beam_m: Floats | None, height_known: bool, jolt: bool
+        self, now: Estimate, air: Air, beam_m: Floats | None, height_known: bool, jolt: bool
     ) -> Demand:
         """`beam_m` leads from the aircraft, where it is now, to the rangefinder's last echo."""
         below_m = math.inf if beam_m is None else float(beam_m[2])
@@ -80,34 +84,31 @@ class Diversion:
             self._stale = False
             self._choose_goal(now, feet_m)
         velocity = now.velocity_mps[:2]
-        cut = jolt and below_m < self._gear_m + 0.4
+        cut = jolt and below_m < self._gear_m + 0.05  # the ground, met unawares
         if self._goal_m is None:
             high = height_m > CROSSING_HEIGHT_M and self._views > 0
             wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
-            sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -2.0, 2.0 * height_known))
+            sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS, CLIMB_MPS * height_known))
             return Demand("survey", limited(1.2 * (wanted - velocity), 3.5), sink, cut)
         error_m = self._goal_m - now.position_m[:2]
         miss_m = math.hypot(*error_m)
         clear_way = self._open_way or miss_m < 2.0 or height_m > CROSSING_HEIGHT_M
-        slip_mps = surge_mps(lean, feet_m) - velocity
         # Near the ground, standing still matters more than the spot.
         error_m *= clear_way * ramp(feet_m, 0.3, 1.0)
-        pull = pursue(error_m, slip_mps, 1.8 - ramp(feet_m, 2, 15), CRUISE_MPS)
-        sink = min(
-            arrival_mps(feet_m, self._settings.touchdown_mps), self._settings.descent_mps, 2.2
-        )
-        if feet_m > 0.5:
-            sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
-            sink *= ramp(math.hypot(*slip_mps) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
+        pull = pursue(error_m, -velocity, 1.8 - ramp(feet_m, 2, 15), CRUISE_MPS)
+        pull = limited(pull, MOST_PULL_MPS2)
+        sink = min(self._touchdown.arrival_mps(feet_m), self._settings.descent_mps, DESCENT_MPS)
+        sink *= ramp(miss_m / min(0.5 + 0.15 * max(feet_m, 0.0), 2.0), 1.0, 0.5)
+        sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * max(feet_m, 0.0)), 1.0, 0.6)
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
-            sink = -2.0
-        pull = limited(pull, 3.0)
+            sink = -CLIMB_MPS
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
-        foot_m = low_foot_m(feet_m, self._gear_m, now.rotation)
-        flare = foot_m < FLARE_S * self._settings.touchdown_mps
-        return Demand("divert", pull, sink, cut or (foot_m < 0 and below_m < 1.0), flare)
+        sink = self._touchdown.sink_mps(feet_m, sink, air)
+        slope = self._touchdown.slope(now, air, feet_m, sink, np.zeros(2), velocity, air.gust)
+        cut = cut or (self._touchdown.is_down(feet_m, jolt) and below_m < 1.0)
+        return Demand("divert", pull, sink, cut, slope)
 
     def _choose_goal(self, now: Estimate, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""

@@ -24,12 +24,13 @@ PAD_VELOCITY = 14  # 2
 HEADING = 16  # of the vehicle
 TURN_RATE = 17
 PUSH = 18  # the vehicle's acceleration along its heading
-SIZE = 19
+ATTITUDE_LAG = 19  # how much older the autopilot's attitude is than its time stamp says
+SIZE = 20
 
 PUSH_TIME_S = 2.5  # how long an acceleration, or a turn, is expected to last
 TURN_TIME_S = 8.0
 RANGE_BIAS = 0.0006  # of a pose's range: it lasts for many frames, so it does not average out
-ATTITUDE_JITTER_RAD = 0.0004  # the part of the attitude error that TILT cannot follow
+ATTITUDE_JITTER_RAD = 0.00015  # the part of the attitude error that TILT cannot follow
 
 
 @kernel
@@ -159,11 +160,15 @@ def with_jitter(offset: Floats, noise: Floats) -> Floats:
 
 @kernel
 def observe_offset(
-    mean: Floats, covariance: Floats, offset: Floats, noise: Floats, gate: float
+    mean: Floats, covariance: Floats, offset: Floats, noise: Floats, rates: Floats, gate: float
 ) -> float:
-    """`offset` and its `noise` are in levelled axes."""
+    """`offset`, its `noise` and the aircraft's `rates` of turn are in levelled axes."""
     miss = np.array([offset[k] - mean[PAD + k] + mean[POSITION + k] for k in range(3)])
-    return _correct(mean, covariance, offset_slopes(offset), miss, with_jitter(offset, noise), gate)
+    slopes = offset_slopes(offset)
+    for k in range(3):
+        i, j = (k + 1) % 3, (k + 2) % 3
+        slopes[k, ATTITUDE_LAG] = offset[i] * rates[j] - offset[j] * rates[i]
+    return _correct(mean, covariance, slopes, miss, with_jitter(offset, noise), gate)
 
 
 @kernel

@@ -10,6 +10,7 @@ from ..core.geometry import GRAVITY_MPS2
 from ..core.interfaces import Onboard, Status
 from ..core.percepts import Percept
 from ..core.telemetry import Telemetry
+from .air import Air
 from .approach import LOST_S, READING_HEIGHT_M, Approach
 from .candidates import Candidates
 from .diversion import Diversion
@@ -29,8 +30,9 @@ class Lander:
         self._onboard = onboard
         self._settings = settings = settings or ControllerSettings()
         self._link = Link()
+        self._air = Air()
         self._steering = Steering(onboard.airframe, settings.max_tilt_deg)
-        self._approach = Approach(settings, onboard.airframe)
+        self._approach = Approach(settings, onboard)
         self._candidates = Candidates(onboard.pad.size_m)
         self._tracker: Tracker | None = None
         self._diversion: Diversion | None = None
@@ -47,15 +49,17 @@ class Lander:
             self._absorb(percept, tracker)
             self._latest_frame_s, self._delivered_s = percept.time_s, time_s
         if drag_per_s := self._onboard.airframe.drag_per_s:
-            tracker.feel_airspeed(self._steering.lean * (-GRAVITY_MPS2 / drag_per_s))
+            tracker.feel_airspeed(self._air.lean * (-GRAVITY_MPS2 / drag_per_s))
         now = tracker.forecast(time_s)
+        self._air.feel(now.rotation, telemetry)
         demand = self._guide(now, tracker, telemetry)
         self._commanded_s = time_s
         if demand.cut:
             self._down, self.status = True, Status("disarmed")
             return self._link.disarm(telemetry)
         self.status = self._report(demand.phase, now, tracker)
-        return self._link.fly(time_s, telemetry, *self._steering.steer(demand, now, telemetry))
+        attitude, thrust = self._steering.steer(demand, now, self._air, telemetry)
+        return self._link.fly(time_s, telemetry, attitude, thrust)
 
     def _report(self, phase: str, now: Estimate, tracker: Tracker) -> Status:
         if self._diversion or tracker.sighted_s == -math.inf:
@@ -111,7 +115,7 @@ class Lander:
             self._diversion = Diversion(settings, self._onboard, now)
         if self._diversion:
             return self._diversion.guide(
-                now, self._steering.lean, tracker.beam_m(now), tracker.height_known, jolt
+                now, self._air, tracker.beam_m(now), tracker.height_known, jolt
             )
         if unseen_s == math.inf:
             # It starts at about the vehicle's velocity, so it keeps that. If it cannot even see
@@ -122,7 +126,7 @@ class Lander:
             self._unread_near_s = now.time_s
         elif now.time_s - self._unread_near_s > UNREAD_PATIENCE_S:
             self._candidates.reject_chosen()
-        demand = self._approach.guide(now, self._steering.lean, unseen_s, unread_s, jolt)
+        demand = self._approach.guide(now, self._air, unseen_s, unread_s, jolt)
         if unread_s > LOST_S and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
             # A box gives only a rough height, and may not be a vehicle at all.
             return replace(demand, sink_mps=min(demand.sink_mps, -1.5))

@@ -12,12 +12,12 @@ class ControllerSettings(Settings):
     """landbench's lander, or any MAVLink program over UDP."""
     bandwidth_radps: float = Field(default=2.2, ge=0.2, le=6)
     """Natural frequency of the horizontal loop near the deck; it is softer higher up."""
-    max_tilt_deg: float = Field(default=42.0, ge=5, le=60)
+    max_tilt_deg: float = Field(default=50.0, ge=5, le=60)
     """The steepest attitude that is commanded."""
     descent_mps: float = Field(default=3.0, ge=0.2, le=8)
     """The fastest descent, high above the pad."""
     touchdown_mps: float = Field(default=0.75, ge=0.1, le=3)
-    """Descent speed at contact."""
+    """Descent speed at contact in calm air; a fifth more in strong air."""
     cone_radius_m: float = Field(default=0.14, ge=0.01, le=2)
     """The radius at the deck of the cone outside which the aircraft does not descend."""
     cone_slope: float = Field(default=0.3, ge=0.01, le=2)

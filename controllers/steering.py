@@ -1,7 +1,7 @@
 """Turns a wanted acceleration into an attitude and a thrust.
 
-The accelerometer's sideways axes feel only the air, so drag and gusts are measured and cancelled
-without a wind estimate or an integrator. Its vertical axis calibrates the thrust in the same way.
+Drag and gusts are cancelled as they are felt, and the accelerometer's vertical axis calibrates the
+thrust, so there is no integrator.
 """
 
 import math
@@ -13,13 +13,13 @@ from ..core.arrays import Floats
 from ..core.geometry import GRAVITY_MPS2, down_axis_to_matrix, rotation_vector_to_matrix, wrap_angle
 from ..core.interfaces import Airframe
 from ..core.telemetry import Telemetry
+from .air import BODY_SHARE, Air
 from .tracking import Estimate
 
 ATTITUDE_LEAD = 0.9  # overshoot the attitude setpoint, to quicken the autopilot's 0.25 s response
 MOST_LEAD = 0.6
-DRAG_SMOOTHING = 0.5  # shares of a new reading, at 20 Hz
-LEAN_SMOOTHING = 0.06
-GAIN_SMOOTHING = 0.12
+SINK_GAIN_PER_S = 3.5
+GAIN_SMOOTHING = 0.12  # the share of a new reading, at 20 Hz
 YAW_STEP_RAD = math.radians(1.0)
 THRUST_RANGE = (0.15, 0.95)  # the rest is left to the attitude loop
 
@@ -34,41 +34,42 @@ class Demand:
     sink_mps: float
     cut: bool = False
     """The aircraft is down: stop the motors."""
-    flare: bool = False
-    """Contact is a moment away: level off."""
+    slope: Floats | None = None
+    """An attitude to ask for in place of the acceleration, as in `Estimate`."""
 
 
 class Steering:
     def __init__(self, airframe: Airframe, max_tilt_deg: float) -> None:
-        self.lean = np.zeros(2)
-        """Where the body's z axis points in steady flight, as north and east over down."""
         self._airframe = airframe
         self._most_slope = math.tan(math.radians(max_tilt_deg))
         # Thrust is taken as a power of the setpoint, through the hover and full-thrust points.
         self._exponent = math.log(airframe.hover_thrust) / -math.log(airframe.thrust_to_weight)
-        self._drag: Floats | None = None
         self._gain = 1.0
         self._asked_mps2: float | None = None
-        self._yaw_rad = 0.0
+        self._yaw_rad: float | None = None
 
-    def steer(self, demand: Demand, now: Estimate, telemetry: Telemetry) -> tuple[Floats, float]:
+    def steer(
+        self, demand: Demand, now: Estimate, air: Air, telemetry: Telemetry
+    ) -> tuple[Floats, float]:
         """The attitude in the autopilot's own axes, and the thrust setpoint."""
-        drag = self._feel_air(now, telemetry)
+        self._calibrate_thrust(air, telemetry)
         sink_error = demand.sink_mps - float(now.velocity_mps[2])
-        lift = GRAVITY_MPS2 + drag[2] - min(max(3.5 * sink_error, -4.5), 3.0)
-        slope = (drag[:2] - demand.acceleration_mps2) / lift
-        if demand.flare:
-            slope -= self.lean
+        lift = GRAVITY_MPS2 - min(max(SINK_GAIN_PER_S * sink_error, -4.5), 3.0)
         most_lift = GRAVITY_MPS2 * self._airframe.thrust_to_weight * THRUST_RANGE[1] * self._gain
         most_slope = min(self._most_slope, math.sqrt(max((most_lift / lift) ** 2 - 1, 0.1)))
-        axis = now.rotation[:, 2]
-        upright = max(float(axis[2]), 0.5)
-        lead = limited(ATTITUDE_LEAD * (limited(slope, most_slope) - axis[:2] / upright), MOST_LEAD)
-        slope = limited(slope + lead, most_slope)
-        if demand.phase != "touchdown":
-            self._turn_side_on()
-        attitude = down_axis_to_matrix(np.array((*slope, 1.0)), self._yaw_rad)
-        wanted = lift / upright / self._gain / GRAVITY_MPS2
+        slope = demand.slope
+        if slope is None:
+            slope = (GRAVITY_MPS2 * air.gust - demand.acceleration_mps2) / lift
+            lead = ATTITUDE_LEAD * (limited(slope, most_slope) - now.slope)
+            slope = slope + limited(lead, MOST_LEAD)
+        if self._yaw_rad is None:
+            self._yaw_rad = math.atan2(now.rotation[1, 0], now.rotation[0, 0])
+        elif demand.slope is None:
+            self._yaw_rad += _turn_rad(air.lean, self._yaw_rad)
+        attitude = down_axis_to_matrix(np.array((*limited(slope, most_slope), 1.0)), self._yaw_rad)
+        # The rotors' own drag leans with them, and so bears some of the weight.
+        borne_mps2 = air.pressing_mps2 * (1 / BODY_SHARE - 1)
+        wanted = (lift / max(now.rotation[2, 2], 0.5) - borne_mps2) / self._gain / GRAVITY_MPS2
         thrust = self._airframe.hover_thrust * max(wanted, 0.0) ** self._exponent
         thrust = min(max(thrust, THRUST_RANGE[0]), THRUST_RANGE[1])
         self._asked_mps2 = GRAVITY_MPS2 * (thrust / self._airframe.hover_thrust) ** (
@@ -76,30 +77,19 @@ class Steering:
         )
         return rotation_vector_to_matrix(-now.tilt_error_rad) @ attitude, thrust
 
-    def _turn_side_on(self) -> None:
-        """Lean sideways: the view is wider that way, and two feet meet the deck together."""
-        north, east = self.lean.tolist()
-        turn_rad = wrap_angle(2 * (math.atan2(east, north) + math.pi / 2 - self._yaw_rad)) / 2
-        step_rad = YAW_STEP_RAD * ramp(math.hypot(north, east), 0.15, 0.3)
-        self._yaw_rad += min(max(0.1 * turn_rad, -step_rad), step_rad)
-
-    def _feel_air(self, now: Estimate, telemetry: Telemetry) -> Floats:
-        """The acceleration that the air causes across the rotors, in level axes."""
-        samples = telemetry.inertial
-        last = samples[-1].specific_force_mps2
-        before = samples[-min(2, len(samples))].specific_force_mps2
-        forward, right, down = ((a + b) / 2 for a, b in zip(last, before, strict=True))
-        felt = now.rotation @ (forward, right, 0.0)
-        if self._drag is None:
-            self._drag = felt
-            self.lean = now.rotation[:2, 2] / now.rotation[2, 2]
-            self._yaw_rad = math.atan2(now.rotation[1, 0], now.rotation[0, 0])
-        self._drag = drag = self._drag + DRAG_SMOOTHING * (felt - self._drag)
-        self.lean = self.lean + LEAN_SMOOTHING * (drag[:2] / (GRAVITY_MPS2 + drag[2]) - self.lean)
+    def _calibrate_thrust(self, air: Air, telemetry: Telemetry) -> None:
         if self._asked_mps2 and telemetry.offboard:
-            gain = min(max(-down / self._asked_mps2, 0.5), 1.6)
+            felt_mps2 = air.pressing_mps2 - telemetry.inertial[-1].specific_force_mps2[2]
+            gain = min(max(felt_mps2 / self._asked_mps2, 0.5), 1.6)
             self._gain += GAIN_SMOOTHING * (gain - self._gain)
-        return drag
+
+
+def _turn_rad(lean: Floats, yaw_rad: float) -> float:
+    """Point one foot into strong air. Drag tips the aircraft over a side, but not over a corner."""
+    north, east = lean.tolist()
+    turn_rad = wrap_angle(4 * (math.atan2(east, north) + math.pi / 4 - yaw_rad)) / 4
+    step_rad = YAW_STEP_RAD * ramp(math.hypot(north, east), 0.15, 0.3)
+    return min(max(0.1 * turn_rad, -step_rad), step_rad)
 
 
 def limited(vector: Floats, length: float) -> Floats:

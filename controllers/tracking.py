@@ -16,6 +16,7 @@ from ..core.percepts import Flow, PadPose
 from ..core.telemetry import Telemetry
 from . import filter_model as model
 from .filter_model import (
+    ATTITUDE_LAG,
     BAROMETER,
     GROUND,
     HEADING,
@@ -36,6 +37,8 @@ LONGEST_WAIT_S = 6.0  # for a late frame, after which the filter moves on withou
 SURE_ECHO_M = 5.0  # ground this near gives an echo, in any fog that can be landed in
 BLIND_AFTER_S = 3.0
 OFFSET_GATE = 40.0
+USUAL_SURPRISE = 2.0
+LASTING_SHARE = 0.2  # of a pose's variance: the part that the next frames repeat
 RESTART_AFTER = 4  # readings in a row that the gate refused
 
 
@@ -46,6 +49,9 @@ class Estimate:
     time_s: float
     rotation: Floats
     """The aircraft's attitude, with the tilt error taken out."""
+    slope: Floats
+    """Where its z axis points, as north and east over down."""
+    slope_rate_per_s: Floats
     tilt_error_rad: Floats
     position_m: Floats
     velocity_mps: Floats
@@ -59,11 +65,16 @@ class Estimate:
     pad_covariance: Floats
 
 
-def _process_noise(heading_known: bool, liveliness: float) -> Floats:
-    """Spectral densities, in each state's units squared per second."""
+def _process_noise(heading_known: bool, surprise: float) -> Floats:
+    """Spectral densities, in each state's units squared per second.
+
+    Poses that keep surprising the filter mean a vehicle that manoeuvres, a rough road, or an
+    autopilot whose attitude wanders. `surprise` is their recent squared Mahalanobis distance.
+    """
+    liveliness = min(max(surprise / 2.0, 0.3), 5.0) ** 2
     noise = np.zeros(SIZE)
     noise[VELOCITY : VELOCITY + 3] = 0.02**2
-    noise[TILT : TILT + 2] = math.radians(0.17) ** 2
+    noise[TILT : TILT + 2] = math.radians(min(max(0.085 * surprise**2, 0.035), 1.0)) ** 2
     noise[LIFT_BIAS] = 0.02**2
     noise[BAROMETER] = 0.08**2
     noise[GROUND] = 0.15**2
@@ -95,15 +106,17 @@ class Tracker:
         self._velocity_gained = np.zeros(3)
         self._refused = {"pad": 0, "flow": 0, "range": 0}
         self._surprise = 3.0
+        self._lasting = np.zeros((3, 3))
         self._learns_height = False
         self._wind_mps = np.zeros(2)
-        self._noise = _process_noise(False, 1.0)
+        self._noise = _process_noise(False, USUAL_SURPRISE)
         self._mean = np.zeros(SIZE)
         self._mean[BAROMETER], self._mean[GROUND] = first.pressure_altitude_m, ASSUMED_HEIGHT_M
         sigma = np.zeros(SIZE)
         sigma[VELOCITY : VELOCITY + 3] = 8.0, 8.0, 0.4
         sigma[TILT : TILT + 2] = math.radians(2.0)
         sigma[LIFT_BIAS], sigma[BAROMETER], sigma[GROUND] = 0.1, 0.3, 8.0
+        sigma[ATTITUDE_LAG] = 0.005
         self._covariance = np.diag(sigma**2)
 
     @property
@@ -124,7 +137,7 @@ class Tracker:
         return self._mean[PAD_VELOCITY : PAD_VELOCITY + 2].copy()
 
     def rotation_at(self, time_s: float) -> Floats:
-        attitude = self._telemetry.attitude_at(time_s)
+        attitude = self._telemetry.attitude_at(time_s + self._mean[ATTITUDE_LAG])
         return np.eye(3) if attitude is None else model.levelled(self._mean, attitude)
 
     def advance(self, time_s: float) -> None:
@@ -157,16 +170,14 @@ class Tracker:
         if self._time_s - self.read_s > 3.0:
             self._start_vehicle(offset, noise, heading)
         else:
-            distance = model.observe_offset(
-                self._mean, self._covariance, offset, noise, OFFSET_GATE
-            )
+            distance = self._observe_offset(offset, noise)
             if not self._accepts("pad", distance < OFFSET_GATE):
                 return
             if distance >= OFFSET_GATE:
                 self._start_vehicle(offset, noise, heading)
             self._surprise += 0.15 * (min(distance, 20.0) - self._surprise)
-        # A vehicle that keeps surprising the filter is manoeuvring, or on a rough road.
-        self._noise = _process_noise(True, min(max(self._surprise / 2.0, 0.3), 5.0) ** 2)
+        self._noise = _process_noise(True, self._surprise)
+        self._lasting = LASTING_SHARE * pose.covariance[:3, :3]
         sigma = math.sqrt(turn_variance[2] + 0.05 * max(turn_variance) + 0.004**2)
         model.observe_heading(self._mean, self._covariance, heading, sigma)
         if not pose.ambiguous:
@@ -182,7 +193,7 @@ class Tracker:
         if new or self.sighted_s == -math.inf:
             self._start_vehicle(offset_m, noise, None)
         else:
-            model.observe_offset(self._mean, self._covariance, offset_m, noise, OFFSET_GATE)
+            self._observe_offset(offset_m, noise)
             # Nothing else gives a height this far up, and image motion needs one.
             if not self.height_known:
                 self._set(GROUND, self._mean[PAD + 2] + ASSUMED_DECK_M, 0.15 * distance_m)
@@ -242,9 +253,16 @@ class Tracker:
         model.propagate(mean, covariance, self._samples_until(time_s), self._noise)
         rotation = self.rotation_at(time_s)
         position = mean[POSITION : POSITION + 3]
+        pad_m, pad_covariance = model.pad_in_body(mean, covariance, rotation)
+        roll_radps, pitch_radps, _ = self._telemetry.body_rates_radps
+        swing = rotation @ (pitch_radps, -roll_radps, 0.0)
+        upright = max(rotation[2, 2], 0.5)
+        slope = rotation[:2, 2] / upright
         return Estimate(
             time_s,
             rotation,
+            slope,
+            (swing[:2] - slope * swing[2]) / upright,
             np.array((mean[TILT], mean[TILT + 1], 0.0)),
             position,
             mean[VELOCITY : VELOCITY + 3],
@@ -252,7 +270,8 @@ class Tracker:
             mean[PAD : PAD + 3] - position,
             mean[PAD_VELOCITY : PAD_VELOCITY + 2],
             np.array(model.vehicle_acceleration(mean)),
-            *model.pad_in_body(mean, covariance, rotation),
+            pad_m,
+            pad_covariance + self._lasting,
         )
 
     def _samples_until(self, time_s: float) -> Floats:
@@ -329,12 +348,13 @@ class Tracker:
             mean[velocity] = mean[VELOCITY : VELOCITY + 2]
             spread_mps = 1.5 if self.sighted_s == -math.inf else 4.0
         fresh[velocity, velocity] = np.eye(2) * spread_mps**2
-        carry_over[HEADING:] = 0.0
-        mean[HEADING:] = heading or 0.0, 0.0, 0.0
+        driving = slice(HEADING, PUSH + 1)
+        carry_over[driving] = 0.0
+        mean[driving] = heading or 0.0, 0.0, 0.0
         if heading is not None:
-            fresh[HEADING:, HEADING:] = np.diag([0.2, 0.2, 0.7]) ** 2
+            fresh[driving, driving] = np.diag([0.2, 0.2, 0.7]) ** 2
         covariance[:] = carry_over @ covariance @ carry_over.T + fresh
-        self._noise = _process_noise(heading is not None, 1.0)
+        self._noise = _process_noise(heading is not None, USUAL_SURPRISE)
         if heading is not None or not self.height_known:
             sigma_m = 0.3 + math.sqrt(noise[2, 2]) / (1 if heading is not None else 3)
             self._set(GROUND, float(mean[PAD + 2]) + ASSUMED_DECK_M, sigma_m)
@@ -347,6 +367,12 @@ class Tracker:
         covariance[state] = covariance[own]
         covariance[:, state] = covariance[:, own]
         covariance[state, state] = covariance[own, own] + sigma**2
+
+    def _observe_offset(self, offset_m: Floats, noise: Floats) -> float:
+        rates = self.rotation_at(self._time_s) @ self._telemetry.body_rates_at(self._time_s)
+        return model.observe_offset(
+            self._mean, self._covariance, offset_m, noise, rates, OFFSET_GATE
+        )
 
     def _observe(self, plus: int, minus: int, miss: float, sigma: float, gate: float) -> None:
         model.observe_sum(self._mean, self._covariance, plus, minus, miss, sigma, gate)

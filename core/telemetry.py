@@ -88,6 +88,11 @@ class Telemetry:
         turn = rotation_vector_to_matrix(np.array(rates) * ahead_s)
         return quaternion_to_matrix(quaternion) @ turn
 
+    def body_rates_at(self, time_s: float) -> tuple[float, float, float]:
+        """In rad/s, from the first attitude since then."""
+        later = bisect_left(self._attitude_times_s, time_s)
+        return self._attitudes[later][1] if later < len(self._attitudes) else self.body_rates_radps
+
     @property
     def body_rates_radps(self) -> tuple[float, float, float]:
         return self._attitudes[-1][1] if self._attitudes else (0.0, 0.0, 0.0)

@@ -313,7 +313,7 @@ def unzip(_: Any, first: Any, second: Any) -> Any:
     result = types.UniTuple(first, 2)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        halves = [_pick(builder, *values, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
+        halves = [_pick(builder, values[0], values[1], range(odd, 2 * LANES, 2)) for odd in (0, 1)]
         return context.make_tuple(builder, result, halves)
 
     return result(first, first), emit

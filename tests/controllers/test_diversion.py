@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from landbench.controllers.air import Air
 from landbench.controllers.diversion import Diversion
 from landbench.controllers.settings import ControllerSettings
 from landbench.controllers.slope_scan import SlopeScan
@@ -19,13 +20,13 @@ ALL_SAFE = Safety("rgb", np.full((48, 64), 255, np.uint8))
 def hovering(time_s, height_m):
     zero, position = np.zeros(3), np.array([0, 0, -height_m])
     pad = zero, zero[:2], zero[:2], zero, np.eye(3)
-    return Estimate(time_s, np.eye(3), zero, position, zero, height_m, *pad)
+    return Estimate(time_s, np.eye(3), zero[:2], zero[:2], zero, position, zero, height_m, *pad)
 
 
 def demand_after(diversion, percept, height_m):
     now = hovering(percept.time_s, height_m)
     diversion.observe(percept, np.eye(3), now.position_m, height_m)
-    return diversion.guide(now, np.zeros(2), None, True, False)
+    return diversion.guide(now, Air(), None, True, False)
 
 
 @pytest.fixture

@@ -38,10 +38,12 @@ def test_a_sighting_is_the_textbook_kalman_update(seed):
     chance, mean, covariance = random_filter(seed)
     offset = mean[model.PAD : model.PAD + 3] - mean[:3] + chance.normal(size=3)
     slopes, noise = model.offset_slopes(offset), model.with_jitter(offset, np.eye(3) * 0.01)
+    rates = chance.normal(size=3)
+    slopes[:, model.ATTITUDE_LAG] = np.cross(offset, rates)
     gain = covariance @ slopes.T @ np.linalg.inv(slopes @ covariance @ slopes.T + noise)
     expected = mean + gain @ (offset - mean[model.PAD : model.PAD + 3] + mean[:3])
     spread = (np.eye(model.SIZE) - gain @ slopes) @ covariance
-    model.observe_offset(mean, covariance, offset, np.eye(3) * 0.01, np.inf)
+    model.observe_offset(mean, covariance, offset, np.eye(3) * 0.01, rates, np.inf)
     assert mean == pytest.approx(expected)
     assert covariance == pytest.approx(spread, abs=1e-9)
     assert np.linalg.eigvalsh(covariance).min() > -1e-9

@@ -153,3 +153,15 @@ def test_a_finished_trial_frees_its_world_without_a_collection():
         assert world() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("setting", ["ugv.speed_mps=15", "weather.wind_mps=12"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_in_strong_air_it_meets_the_deck_level(setting, seed):
+    record = flown(setting, seed=seed)
+    assert record.result["outcome"] == "landed", record.result["reason"]
+    lean_deg = np.hypot(record.steps["command_roll_deg"][40], record.steps["command_pitch_deg"][40])
+    contact = np.searchsorted(record.steps["time_s"], record.result["time_to_land_s"])
+    x, y = (record.steps[f"q{axis}"][contact] for axis in "xy")
+    assert lean_deg > 15
+    assert np.degrees(2 * np.arcsin(np.hypot(x, y))) < 8
