@@ -1,6 +1,7 @@
 """Guidance onto the pad: follow, descend inside a narrowing cone, go around, touch down."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from ..core.arrays import Floats
 from ..core.geometry import GRAVITY_MPS2
 from ..core.interfaces import Onboard
 from .air import Air
+from .flare import Drift
 from .settings import ControllerSettings
 from .steering import Demand, limited, pursue, ramp
-from .touchdown import CLIMB_MPS, Touchdown
+from .touchdown import Touchdown
 from .tracking import Estimate
 
 READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
@@ -54,21 +56,19 @@ class Approach:
         aside_m = math.hypot(*now.pad_offset_m[:2])
         if feet_m < TREETOPS_M and aside_m > LANE_M:
             sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
-        sink_mps = touchdown.sink_mps(feet_m, sink_mps, air)
-        slope = touchdown.slope(
-            now,
-            air,
-            feet_m,
-            sink_mps,
+        drift = Drift(
             -now.pad_offset_m[:2],
             now.velocity_mps[:2] - now.pad_velocity_mps,
             air.gust - now.pad_acceleration_mps2 / GRAVITY_MPS2,
         )
-        if slope is not None:
-            return Demand("touchdown", pull, sink_mps, touchdown.is_down(feet_m, jolt), slope)
-        if touchdown.retreating and phase != "search":
-            return Demand("go_around", pull, -CLIMB_MPS)
-        return Demand("follow" if sink_mps <= 0 and phase == "descend" else phase, pull, sink_mps)
+        demand = touchdown.fly(Demand(phase, pull, sink_mps), now, air, feet_m, drift, jolt)
+        if touchdown.begun:
+            phase = "touchdown"
+        elif touchdown.retreating and phase != "search":
+            phase = "go_around"
+        elif phase == "descend" and demand.sink_mps <= 0:
+            phase = "follow"
+        return replace(demand, phase=phase)
 
     def _pull(
         self,
@@ -109,7 +109,7 @@ class Approach:
         cones = miss_m / (settings.cone_radius_m + settings.cone_slope * above_m)
         astray = feet_m < NEAR_M and (cones > 2 or unread_s > 2 * STALE_S)
         if unread_s > LOST_S or (astray and not touchdown.begun):
-            touchdown.break_off()
+            touchdown.break_off(feet_m)
         if unseen_s > LOST_S:
             return "search", _towards(feet_m, LOOKOUT_HEIGHT_M, LOOKOUT_CLIMB_MPS)
         if unread_s > LOST_S:

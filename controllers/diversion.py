@@ -1,6 +1,7 @@
 """Guidance onto safe ground, once the vehicle is given up."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..core.interfaces import Onboard
 from ..core.percepts import Percept
 from .air import Air
 from .candidates import ray_through
+from .flare import Drift
 from .ground_map import GroundMap
 from .settings import ControllerSettings
 from .slope_scan import SlopeScan
@@ -86,6 +88,7 @@ class Diversion:
         velocity = now.velocity_mps[:2]
         cut = jolt and below_m < self._gear_m + 0.05  # the ground, met unawares
         if self._goal_m is None:
+            self._touchdown.break_off(feet_m)
             high = height_m > CROSSING_HEIGHT_M and self._views > 0
             wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
             sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS, CLIMB_MPS * height_known))
@@ -98,17 +101,19 @@ class Diversion:
         pull = pursue(error_m, -velocity, 1.8 - ramp(feet_m, 2, 15), CRUISE_MPS)
         pull = limited(pull, MOST_PULL_MPS2)
         sink = min(self._touchdown.arrival_mps(feet_m), self._settings.descent_mps, DESCENT_MPS)
-        sink *= ramp(miss_m / min(0.5 + 0.15 * max(feet_m, 0.0), 2.0), 1.0, 0.5)
-        sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * max(feet_m, 0.0)), 1.0, 0.6)
+        if feet_m > 0.5:
+            sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
+            sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -CLIMB_MPS
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
-        sink = self._touchdown.sink_mps(feet_m, sink, air)
-        slope = self._touchdown.slope(now, air, feet_m, sink, np.zeros(2), velocity, air.gust)
-        cut = cut or (self._touchdown.is_down(feet_m, jolt) and below_m < 1.0)
-        return Demand("divert", pull, sink, cut, slope)
+        if sink < 0:
+            self._touchdown.break_off(feet_m)
+        drift = Drift(np.zeros(2), velocity, air.gust)
+        demand = self._touchdown.fly(Demand("divert", pull, sink), now, air, feet_m, drift, jolt)
+        return replace(demand, cut=cut or (demand.cut and below_m < 1.0))
 
     def _choose_goal(self, now: Estimate, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""

@@ -23,9 +23,19 @@ TICK_S, TICKS_IN_COMMAND = 0.01, 5
 
 # Each level axis has these states. SLOPE and COMMAND are counted from the LEAN, which is constant.
 OFFSET, SLIP, SLOPE, TURN, LEAN, COMMAND = range(6)
+STATES = 5
 # What costs the same: each of the first four at contact (m, m/s, 1, 1/s), and any one command.
 END_SIZES = 0.06, 0.22, 0.038, 0.32
 COMMAND_SIZE = 0.9
+
+
+class Drift(NamedTuple):
+    """Of the aircraft from its goal, as north and east."""
+
+    offset_m: Floats
+    slip_mps: Floats
+    lean: Floats
+    """The slope that would keep the slip as it is."""
 
 
 class Flare(NamedTuple):
@@ -36,10 +46,8 @@ class Flare(NamedTuple):
     slip_mps: float
 
 
-def plan_flare(
-    offset_m: Floats, slip_mps: Floats, lean: Floats, now: Estimate, to_go_s: float
-) -> Flare:
-    """Offset and slip are the aircraft's from its goal; `lean` would keep the slip as it is."""
+def plan_flare(drift: Drift, now: Estimate, to_go_s: float) -> Flare:
+    offset_m, slip_mps, lean = drift
     gains, ends = _plans()
     tick = min(max(round(to_go_s / TICK_S), 1), len(gains) - 1)
     state = np.array((offset_m, slip_mps, now.slope - lean, now.slope_rate_per_s, lean))
@@ -58,17 +66,17 @@ def _one_tick() -> Floats:
 @cache
 def _plans() -> tuple[Floats, Floats]:
     """For each tick to go: the gains, and the map from the state to the last offset and slip."""
-    faults, one_tick = np.eye(LEAN, COMMAND), _one_tick()
+    faults, one_tick = np.eye(len(END_SIZES), STATES), _one_tick()
     faults[SLOPE, LEAN] = 1.0
     faults /= np.array(END_SIZES)[:, None]
-    # Each entry holds the cost of every fault, then that of the attitude's alone.
-    costs = [np.array([part.T @ part for part in (faults, faults[SLOPE:])])]
-    gains, ends = [np.zeros(COMMAND)], [np.eye(SLOPE, COMMAND)]
+    costs = [np.array([part.T @ part for part in (faults, faults[[SLOPE, TURN]])])]
+    gains, ends = [np.zeros(STATES)], [np.eye(STATES)[[OFFSET, SLIP]]]
     for to_go in range(1, round(FINAL_S / TICK_S) + 1):
         held = min(to_go, TICKS_IN_COMMAND)
-        step, later = np.linalg.matrix_power(one_tick, held)[:COMMAND], costs[to_go - held]
-        free, push = step[:, :COMMAND], step[:, COMMAND]
-        cost = later[int(to_go <= round(LEVELLING_S / TICK_S))]
+        step = np.linalg.matrix_power(one_tick, held)[:STATES]
+        free, push = step[:, :STATES], step[:, COMMAND]
+        of_every_fault, of_attitude = later = costs[to_go - held]
+        cost = of_attitude if to_go <= round(LEVELLING_S / TICK_S) else of_every_fault
         gain = push @ cost @ free / (COMMAND_SIZE**-2 + push @ cost @ push)
         closed = free - np.outer(push, gain)
         costs.append(closed.T @ later @ closed + np.outer(gain, gain) / COMMAND_SIZE**2)

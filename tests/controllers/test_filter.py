@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from landbench.controllers import filter_model as model
 from landbench.core.geometry import GRAVITY_MPS2
@@ -47,6 +48,17 @@ def test_a_sighting_is_the_textbook_kalman_update(seed):
     assert mean == pytest.approx(expected)
     assert covariance == pytest.approx(spread, abs=1e-9)
     assert np.linalg.eigvalsh(covariance).min() > -1e-9
+
+
+@given(st.floats(-0.01, 0.01))
+def test_a_late_attitude_is_learnt_from_turns(lag_s):
+    mean, covariance = np.zeros(model.SIZE), np.zeros((model.SIZE, model.SIZE))
+    mean[model.PAD : model.PAD + 3] = pad_m = np.array([1.0, -2.0, 20.0])
+    covariance[model.ATTITUDE_LAG, model.ATTITUDE_LAG] = 0.005**2
+    for rates in np.random.default_rng(0).normal(0, 0.5, (40, 3)):
+        unturned = Rotation.from_rotvec(rates * (mean[model.ATTITUDE_LAG] - lag_s))
+        model.observe_offset(mean, covariance, unturned.apply(pad_m), np.eye(3) * 1e-6, rates, 1e9)
+    assert mean[model.ATTITUDE_LAG] == pytest.approx(lag_s, abs=1e-4)
 
 
 def test_a_turning_vehicle_is_predicted_along_its_circle():

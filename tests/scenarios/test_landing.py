@@ -160,8 +160,8 @@ def test_a_finished_trial_frees_its_world_without_a_collection():
 def test_in_strong_air_it_meets_the_deck_level(setting, seed):
     record = flown(setting, seed=seed)
     assert record.result["outcome"] == "landed", record.result["reason"]
-    lean_deg = np.hypot(record.steps["command_roll_deg"][40], record.steps["command_pitch_deg"][40])
-    contact = np.searchsorted(record.steps["time_s"], record.result["time_to_land_s"])
-    x, y = (record.steps[f"q{axis}"][contact] for axis in "xy")
-    assert lean_deg > 15
-    assert np.degrees(2 * np.arcsin(np.hypot(x, y))) < 8
+    steps = record.steps
+    tilt_deg = np.degrees(2 * np.arcsin(np.hypot(steps["qx"], steps["qy"])))
+    contact = np.searchsorted(steps["time_s"], record.result["time_to_land_s"])
+    assert tilt_deg[contact - 10 : contact].max() > 15
+    assert tilt_deg[contact] < 8
