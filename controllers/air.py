@@ -20,6 +20,7 @@ SPREAD_SMOOTHING = 0.01
 LULL_LEAN = 0.7  # as a touchdown begins
 CONTACT_LEAN = 0.76  # until its end; any more, and the aircraft cannot level in time
 STANDING_LEAN = 0.95  # for seconds after it; any more, and the air moves the aircraft as it stands
+GALE_LEAN = 0.8  # in lasting air this strong, too little thrust is left to hold a place
 BODY_SHARE = 0.65  # of the drag in strong air; the rest is the rotors', and acts only across them
 
 
@@ -50,6 +51,11 @@ class Air:
     def squall(self) -> bool:
         """Whether one that has begun must be broken off."""
         return math.hypot(*self.gust) + 2 * self.gustiness > CONTACT_LEAN
+
+    @property
+    def gale(self) -> bool:
+        """Whether the aircraft must stay above whatever it could be blown into."""
+        return math.hypot(*self._usual) > GALE_LEAN
 
     def feel(self, rotation: Floats, telemetry: Telemetry) -> None:
         samples = telemetry.inertial

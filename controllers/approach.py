@@ -54,7 +54,7 @@ class Approach:
         pull = self._pull(now, air, error_m, drift_mps, unseen_s, unread_s)
         phase, sink_mps = self._descent(feet_m, error_m, drift_mps, unseen_s, unread_s)
         aside_m = math.hypot(*now.pad_offset_m[:2])
-        if feet_m < TREETOPS_M and aside_m > LANE_M:
+        if air.gale or (feet_m < TREETOPS_M and aside_m > LANE_M):
             sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
         drift = Drift(
             -now.pad_offset_m[:2],

@@ -106,6 +106,8 @@ class Diversion:
             sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -CLIMB_MPS
+        if air.gale:
+            sink = min(sink, max(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS))
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)

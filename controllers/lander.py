@@ -20,6 +20,9 @@ from .steering import Demand, Steering, jolted
 from .tracking import Estimate, Tracker
 
 UNREAD_PATIENCE_S = 3.0  # this long at reading height without a marker, and it is a look-alike
+GALE_PATIENCE_S = 30.0
+OVERTIME_S = 10.0
+SHORTEST_LANDING_S = 15.0
 SAFE_RANGE_M = 11.0
 SHAPE_AFTER_S = 0.5  # boxes take over from markers that have been missing this long
 
@@ -37,6 +40,7 @@ class Lander:
         self._tracker: Tracker | None = None
         self._diversion: Diversion | None = None
         self._commanded_s = self._latest_frame_s = self._delivered_s = self._unread_near_s = 0.0
+        self._gale_s = 0.0
         self._down = False
 
     def command(self, time_s: float, percepts: Sequence[Percept], telemetry: Telemetry) -> bytes:
@@ -52,6 +56,7 @@ class Lander:
             tracker.feel_airspeed(self._air.lean * (-GRAVITY_MPS2 / drag_per_s))
         now = tracker.forecast(time_s)
         self._air.feel(now.rotation, telemetry)
+        self._gale_s += self._air.gale * (time_s - self._commanded_s)
         demand = self._guide(now, tracker, telemetry)
         self._commanded_s = time_s
         if demand.cut:
@@ -105,10 +110,12 @@ class Lander:
         unseen_s, unread_s = frame_s - tracker.sighted_s, frame_s - tracker.read_s
         jolt = jolted(telemetry, self._commanded_s)
         settings, height_m = self._settings, float(now.pad_offset_m[2])
-        late = now.time_s > settings.give_up_s + 10.0 * (unread_s < LOST_S and height_m < 8.0)
+        nearly_down = unread_s < LOST_S and height_m < 8.0
+        left_s = settings.give_up_s - now.time_s if self._gale_s < GALE_PATIENCE_S else 0.0
+        late = left_s + OVERTIME_S * nearly_down <= 0
         # Shapes whose markers never read earn only twice the patience of an empty view.
         missing_s = max(min(unseen_s, now.time_s), min(unread_s, now.time_s) / 2)
-        if self._diversion and unread_s < 0.2 and now.time_s < settings.give_up_s - 15.0:
+        if self._diversion and unread_s < 0.2 and left_s > SHORTEST_LANDING_S:
             self._diversion = None
         elif self._diversion is None and (late or missing_s > settings.search_s):
             tracker.leave_vehicle()

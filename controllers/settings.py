@@ -17,7 +17,7 @@ class ControllerSettings(Settings):
     descent_mps: float = Field(default=3.0, ge=0.2, le=8)
     """The fastest descent, high above the pad."""
     touchdown_mps: float = Field(default=0.75, ge=0.1, le=3)
-    """Descent speed at contact in calm air; in strong air it is at least 0.9 m/s."""
+    """Descent speed at contact in calm air; in strong air it is at least 1 m/s."""
     cone_radius_m: float = Field(default=0.14, ge=0.01, le=2)
     """The radius at the deck of the cone outside which the aircraft does not descend."""
     cone_slope: float = Field(default=0.3, ge=0.01, le=2)

@@ -9,14 +9,15 @@ from .steering import SINK_GAIN_PER_S, Demand, ramp
 from .tracking import Estimate
 
 WAITING_HEIGHT_M = 1.2  # heights here are of the feet
-NO_RETURN_M = 0.3  # lower than this, it is safer to finish than to climb
+NO_RETURN_M = 0.26  # lower than this, it is safer to finish than to climb
 JOLT_HEIGHT_M = 0.25  # a jolt higher up is not the surface
 RETREAT_MPS = 1.2
 WORST_MISS_M = 0.25
 WORST_SLIP_MPS = 0.8
+UPWIND_MPS = 2.0  # for each unit of gustiness
 # Strong air carries a level aircraft off, so there it sinks faster and stops its motors sooner.
 BRISK_LEANS = 0.15, 0.4
-BRISK_MPS = 0.9
+BRISK_MPS = 1.0
 SPIN_DOWN_S, BRISK_SPIN_DOWN_S = 0.01, 0.035
 
 
@@ -49,7 +50,7 @@ class Touchdown:
         ready = demand.sink_mps > 0 and air.lull and not self.retreating
         self.begun |= ready and to_go_s < FINAL_S
         if self.begun:
-            flare = plan_flare(drift, now, to_go_s)
+            flare = plan_flare(_against_gusts(drift, air, to_go_s), now, to_go_s)
             astray = flare.miss_m > WORST_MISS_M or flare.slip_mps > WORST_SLIP_MPS
             if astray or air.squall or to_go_s > 2 * FINAL_S:
                 self.break_off(feet_m)
@@ -78,3 +79,9 @@ class Touchdown:
             mean_mps = final_mps - (sink_mps - final_mps) * math.expm1(-settling) / settling
             to_go_s = feet_m / max(mean_mps, final_mps / 3)
         return to_go_s
+
+
+def _against_gusts(drift: Drift, air: Air, to_go_s: float) -> Drift:
+    """A lull ends in a gust, so the goal is one that is still moving upwind at contact."""
+    bias_mps = air.lean * (UPWIND_MPS * air.gustiness / (math.hypot(*air.lean) + 1e-9))
+    return Drift(drift.offset_m - bias_mps * to_go_s, drift.slip_mps + bias_mps, drift.lean)
