@@ -19,8 +19,8 @@ SPREAD_SMOOTHING = 0.01
 # Leans that the air must stay under, with an allowance for its gustiness.
 LULL_LEAN = 0.7  # as a touchdown begins
 CONTACT_LEAN = 0.76  # until its end; any more, and the aircraft cannot level in time
-STANDING_LEAN = 0.95  # for seconds after it; any more, and the air moves the aircraft as it stands
 GALE_LEAN = 0.8  # in lasting air this strong, too little thrust is left to hold a place
+GALE_HEIGHT_M, GALE_GAIN_PER_M = 10.0, 0.016  # higher up, the same wind blows harder
 BODY_SHARE = 0.65  # of the drag in strong air; the rest is the rotors', and acts only across them
 
 
@@ -41,21 +41,20 @@ class Air:
         """How far the lean has been straying within a second."""
         return math.sqrt(self._variance)
 
-    @property
-    def lull(self) -> bool:
-        """Whether a touchdown may begin."""
+    def lull(self, standing_lean: float) -> bool:
+        """Whether a touchdown may begin. The gusts after it must stay under `standing_lean`."""
         likely = max(math.hypot(*self.gust), math.hypot(*self.lean)) + 2 * self.gustiness
-        return likely < LULL_LEAN and math.hypot(*self._usual) + 4 * self.gustiness < STANDING_LEAN
+        return likely < LULL_LEAN and math.hypot(*self._usual) + 4 * self.gustiness < standing_lean
 
     @property
     def squall(self) -> bool:
         """Whether one that has begun must be broken off."""
         return math.hypot(*self.gust) + 2 * self.gustiness > CONTACT_LEAN
 
-    @property
-    def gale(self) -> bool:
+    def gale(self, height_m: float) -> bool:
         """Whether the aircraft must stay above whatever it could be blown into."""
-        return math.hypot(*self._usual) > GALE_LEAN
+        allowance = GALE_GAIN_PER_M * min(max(height_m - GALE_HEIGHT_M, 0.0), 15.0)
+        return math.hypot(*self._usual) > GALE_LEAN + allowance
 
     def feel(self, rotation: Floats, telemetry: Telemetry) -> None:
         samples = telemetry.inertial

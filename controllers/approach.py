@@ -23,6 +23,7 @@ STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
 CLOSING_MPS = 4.0
+DECK_LEAN = 0.95  # a stronger gust slides the landed aircraft
 
 COMFORTABLE_LEAN = 0.14  # up to this, the view needs no allowance
 STRAIGHT_M = 1.0  # the height below which the path is upright
@@ -42,7 +43,7 @@ class Approach:
             min(camera.width / camera.fx, camera.height / camera.fy) / 2
             for camera in onboard.rig.cameras.values()
         )
-        self._touchdown = Touchdown(settings.touchdown_mps)
+        self._touchdown = Touchdown(settings.touchdown_mps, DECK_LEAN)
         self._correction = np.zeros(2)
 
     def guide(
@@ -54,7 +55,7 @@ class Approach:
         pull = self._pull(now, air, error_m, drift_mps, unseen_s, unread_s)
         phase, sink_mps = self._descent(feet_m, error_m, drift_mps, unseen_s, unread_s)
         aside_m = math.hypot(*now.pad_offset_m[:2])
-        if air.gale or (feet_m < TREETOPS_M and aside_m > LANE_M):
+        if air.gale(feet_m) or (feet_m < TREETOPS_M and aside_m > LANE_M):
             sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
         drift = Drift(
             -now.pad_offset_m[:2],

@@ -28,6 +28,7 @@ COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
 MOST_PULL_MPS2 = 3.0
+GROUND_LEAN = 1.1  # more than on the deck, since there is room to slide
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
 SLOPE_REACH_M = 10.0
@@ -41,7 +42,7 @@ class Diversion:
         self._gear_m = onboard.airframe.gear_height_m
         self._map = GroundMap(now.position_m)
         self._scan = SlopeScan()
-        self._touchdown = Touchdown(settings.touchdown_mps)
+        self._touchdown = Touchdown(settings.touchdown_mps, GROUND_LEAN)
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
@@ -106,7 +107,7 @@ class Diversion:
             sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -CLIMB_MPS
-        if air.gale:
+        if air.gale(height_m):
             sink = min(sink, max(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS))
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m

@@ -56,7 +56,7 @@ class Lander:
             tracker.feel_airspeed(self._air.lean * (-GRAVITY_MPS2 / drag_per_s))
         now = tracker.forecast(time_s)
         self._air.feel(now.rotation, telemetry)
-        self._gale_s += self._air.gale * (time_s - self._commanded_s)
+        self._gale_s += self._air.gale(now.height_m) * (time_s - self._commanded_s)
         demand = self._guide(now, tracker, telemetry)
         self._commanded_s = time_s
         if demand.cut:

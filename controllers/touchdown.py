@@ -22,7 +22,9 @@ SPIN_DOWN_S, BRISK_SPIN_DOWN_S = 0.01, 0.035
 
 
 class Touchdown:
-    def __init__(self, touchdown_mps: float) -> None:
+    def __init__(self, touchdown_mps: float, standing_lean: float) -> None:
+        """`standing_lean` is the strongest gust that the landed aircraft may meet."""
+        self._standing_lean = standing_lean
         self.begun = False
         self.retreating = False
         """It was broken off, and the aircraft is not yet back at the waiting height."""
@@ -47,7 +49,8 @@ class Touchdown:
             self._suit_to(air)
         self.retreating &= feet_m < WAITING_HEIGHT_M
         to_go_s = self._time_to_contact_s(max(feet_m, 1e-3), float(now.velocity_mps[2]))
-        ready = demand.sink_mps > 0 and air.lull and not self.retreating
+        lull = air.lull(self._standing_lean)
+        ready = demand.sink_mps > 0 and lull and not self.retreating
         self.begun |= ready and to_go_s < FINAL_S
         if self.begun:
             flare = plan_flare(_against_gusts(drift, air, to_go_s), now, to_go_s)
@@ -60,7 +63,7 @@ class Touchdown:
                 return replace(demand, sink_mps=self._final_mps, cut=cut, slope=flare.slope)
         if self.retreating:
             return replace(demand, sink_mps=min(demand.sink_mps, -RETREAT_MPS))
-        if not air.lull:
+        if not lull:
             waiting_mps = max(feet_m - WAITING_HEIGHT_M, -RETREAT_MPS)
             return replace(demand, sink_mps=min(demand.sink_mps, waiting_mps))
         return demand

@@ -36,7 +36,7 @@ def flown(touchdown, feet_m, lean=0.0, slip_mps=0.0, jolt=False):
 
 @pytest.fixture
 def begun():
-    touchdown = Touchdown(0.75)
+    touchdown = Touchdown(0.75, 0.95)
     assert flown(touchdown, 0.9).slope is None
     assert flown(touchdown, 0.5).slope is not None
     return touchdown
@@ -50,9 +50,9 @@ def test_the_air_is_felt_alike_in_any_attitude(north, east, slope_north, slope_e
 
 def test_gusts_lower_the_strongest_air_that_is_landed_in():
     gusts = 0.15 * np.sin(np.arange(190) / 3)
-    assert air_after([(0.6, 0.0)] * 190).lull
-    assert not air_after([(0.6 + gust, 0.0) for gust in gusts]).lull
-    assert not air_after([(0.75, 0.0)] * 190).lull
+    assert air_after([(0.6, 0.0)] * 190).lull(0.95)
+    assert not air_after([(0.6 + gust, 0.0) for gust in gusts]).lull(0.95)
+    assert not air_after([(0.75, 0.0)] * 190).lull(0.95)
 
 
 @settings(max_examples=15)
@@ -75,7 +75,7 @@ def test_the_flare_arrives_level_and_nearly_at_rest(lean, offset_m, slip_mps):
 
 
 @pytest.mark.parametrize("trouble", [{"lean": 0.9}, {"slip_mps": 3.0}])
-@pytest.mark.parametrize(("feet_m", "goes_on"), [(0.35, False), (0.2, True)])
+@pytest.mark.parametrize(("feet_m", "goes_on"), [(0.32, False), (0.2, True)])
 def test_trouble_breaks_a_touchdown_off_until_it_is_too_low(begun, trouble, feet_m, goes_on):
     assert (flown(begun, feet_m, **trouble).sink_mps > 0) == goes_on
     assert flown(begun, 0.1, jolt=True).cut == goes_on
@@ -92,9 +92,9 @@ def test_a_surface_that_drops_away_ends_the_touchdown(begun):
 
 
 def test_it_waits_above_the_surface_for_a_lull():
-    high, low = (flown(Touchdown(0.75), feet_m, lean=0.75) for feet_m in (5.0, 0.5))
+    high, low = (flown(Touchdown(0.75, 0.95), feet_m, lean=0.75) for feet_m in (5.0, 0.5))
     assert high.sink_mps > 0 > low.sink_mps
 
 
 def test_strong_air_does_not_hasten_a_touchdown_that_is_fast_already():
-    assert flown(Touchdown(1.3), 0.5, lean=0.5).sink_mps == 1.3
+    assert flown(Touchdown(1.3, 0.95), 0.5, lean=0.5).sink_mps == 1.3
