@@ -12,7 +12,7 @@ from .air import Air
 from .flare import Drift
 from .settings import ControllerSettings
 from .steering import Demand, limited, pursue, ramp
-from .touchdown import Touchdown
+from .touchdown import DECK, Touchdown
 from .tracking import Estimate
 
 READING_HEIGHT_M = 14.0  # an unread vehicle is approached no closer than this
@@ -23,7 +23,6 @@ STALE_S = 0.35  # beyond the latency, a pose this old stops the descent
 LOST_S = 1.0
 MOST_SLIP_MPS = 0.55
 CLOSING_MPS = 4.0
-DECK_LEAN = 0.95  # a stronger gust slides the landed aircraft
 
 COMFORTABLE_LEAN = 0.14  # up to this, the view needs no allowance
 STRAIGHT_M = 1.0  # the height below which the path is upright
@@ -43,7 +42,7 @@ class Approach:
             min(camera.width / camera.fx, camera.height / camera.fy) / 2
             for camera in onboard.rig.cameras.values()
         )
-        self._touchdown = Touchdown(settings.touchdown_mps, DECK_LEAN)
+        self._touchdown = Touchdown(settings.touchdown_mps, DECK)
         self._correction = np.zeros(2)
 
     def guide(

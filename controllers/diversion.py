@@ -15,7 +15,7 @@ from .ground_map import GroundMap
 from .settings import ControllerSettings
 from .slope_scan import SlopeScan
 from .steering import Demand, limited, pursue, ramp
-from .touchdown import Touchdown
+from .touchdown import GROUND, Touchdown
 from .tracking import Estimate
 
 SURVEY_HEIGHT_M = 22.0
@@ -28,7 +28,8 @@ COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
 MOST_PULL_MPS2 = 3.0
-GROUND_LEAN = 1.1  # more than on the deck, since there is room to slide
+WINDY_LEANS = 0.5, 0.8  # over this range, the aircraft loses its way against the wind
+UPWIND_COST = 0.6
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
 SLOPE_REACH_M = 10.0
@@ -42,7 +43,7 @@ class Diversion:
         self._gear_m = onboard.airframe.gear_height_m
         self._map = GroundMap(now.position_m)
         self._scan = SlopeScan()
-        self._touchdown = Touchdown(settings.touchdown_mps, GROUND_LEAN)
+        self._touchdown = Touchdown(settings.touchdown_mps, GROUND)
         self._started_s = now.time_s
         self._goal_m: Floats | None = None
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
@@ -85,7 +86,7 @@ class Diversion:
             self._stale = True
         if self._stale and (feet_m > COMMIT_HEIGHT_M or self._goal_m is None):
             self._stale = False
-            self._choose_goal(now, feet_m)
+            self._choose_goal(now, air, feet_m)
         velocity = now.velocity_mps[:2]
         cut = jolt and below_m < self._gear_m + 0.05  # the ground, met unawares
         if self._goal_m is None:
@@ -105,10 +106,12 @@ class Diversion:
         if feet_m > 0.5:
             sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
             sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
+        if height_m > SURVEY_HEIGHT_M - 2 * _windy(air):  # there is less wind lower down
+            sink = max(sink, DESCENT_MPS * _windy(air))
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -CLIMB_MPS
         if air.gale(height_m):
-            sink = min(sink, max(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS))
+            sink = min(sink, max(height_m - CROSSING_HEIGHT_M - 1, -CLIMB_MPS))
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
@@ -118,7 +121,7 @@ class Diversion:
         demand = self._touchdown.fly(Demand("divert", pull, sink), now, air, feet_m, drift, jolt)
         return replace(demand, cut=cut or (demand.cut and below_m < 1.0))
 
-    def _choose_goal(self, now: Estimate, feet_m: float) -> None:
+    def _choose_goal(self, now: Estimate, air: Air, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""
         if self._goal_m is None and now.time_s - self._started_s < FIRST_LOOK_S:
             return
@@ -132,6 +135,8 @@ class Diversion:
         # The lower the aircraft, the dearer a move.
         distance_m = np.hypot(*(points_m - now.position_m[:2]).T)
         worth -= distance_m * (0.06 + 0.5 * ramp(feet_m, 14.0, 4.0))
+        upwind_m = (now.position_m[:2] - points_m) @ air.lean
+        worth -= UPWIND_COST * _windy(air) * np.maximum(upwind_m, 0.0)
         if self._goal_m is not None:
             from_goal_m = np.hypot(*(points_m - self._goal_m).T)
             worth += 2.5 * np.exp(-((from_goal_m / 4.0) ** 2)) + 0.4 * (from_goal_m < 0.3)
@@ -142,3 +147,7 @@ class Diversion:
             way_m = np.linspace(now.position_m[:2], self._goal_m, 12)
             way = [clearance_m[self._map.cell_of(point_m)] > 0 for point_m in way_m]
             self._open_way = sum(way) >= len(way) - 1
+
+
+def _windy(air: Air) -> float:
+    return ramp(math.hypot(*air.lean), *WINDY_LEANS)

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 from .air import Air
 from .flare import FINAL_S, Drift, plan_flare
 from .steering import SINK_GAIN_PER_S, Demand, ramp
 from .tracking import Estimate
 
-WAITING_HEIGHT_M = 1.2  # heights here are of the feet
-NO_RETURN_M = 0.26  # lower than this, it is safer to finish than to climb
+NO_RETURN_M = 0.26  # with the feet lower than this, it is safer to finish than to climb
 JOLT_HEIGHT_M = 0.25  # a jolt higher up is not the surface
 RETREAT_MPS = 1.2
 WORST_MISS_M = 0.25
@@ -21,10 +21,20 @@ BRISK_MPS = 1.0
 SPIN_DOWN_S, BRISK_SPIN_DOWN_S = 0.01, 0.035
 
 
+class Surface(NamedTuple):
+    waiting_m: float
+    """How high the feet are while the aircraft waits for a lull."""
+    standing_lean: float
+    """The strongest gust that it may meet once it has landed."""
+
+
+DECK = Surface(1.2, 0.95)
+GROUND = Surface(2.4, 1.1)  # above anyone who walks in, and with room to slide
+
+
 class Touchdown:
-    def __init__(self, touchdown_mps: float, standing_lean: float) -> None:
-        """`standing_lean` is the strongest gust that the landed aircraft may meet."""
-        self._standing_lean = standing_lean
+    def __init__(self, touchdown_mps: float, surface: Surface) -> None:
+        self._surface = surface
         self.begun = False
         self.retreating = False
         """It was broken off, and the aircraft is not yet back at the waiting height."""
@@ -47,9 +57,9 @@ class Touchdown:
         """Guidance's demand, held back for a lull or taken over for the last second."""
         if not self.begun:
             self._suit_to(air)
-        self.retreating &= feet_m < WAITING_HEIGHT_M
+        self.retreating &= feet_m < self._surface.waiting_m
         to_go_s = self._time_to_contact_s(max(feet_m, 1e-3), float(now.velocity_mps[2]))
-        lull = air.lull(self._standing_lean)
+        lull = air.lull(self._surface.standing_lean)
         ready = demand.sink_mps > 0 and lull and not self.retreating
         self.begun |= ready and to_go_s < FINAL_S
         if self.begun:
@@ -64,7 +74,7 @@ class Touchdown:
         if self.retreating:
             return replace(demand, sink_mps=min(demand.sink_mps, -RETREAT_MPS))
         if not lull:
-            waiting_mps = max(feet_m - WAITING_HEIGHT_M, -RETREAT_MPS)
+            waiting_mps = max(feet_m - self._surface.waiting_m, -RETREAT_MPS)
             return replace(demand, sink_mps=min(demand.sink_mps, waiting_mps))
         return demand
 

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 from landbench.controllers import flare
 from landbench.controllers.air import Air
 from landbench.controllers.steering import Demand
-from landbench.controllers.touchdown import Touchdown
+from landbench.controllers.touchdown import DECK, Touchdown
 from landbench.core.geometry import GRAVITY_MPS2, down_axis_to_matrix
 from landbench.core.telemetry import Inertial, Telemetry
 
@@ -36,7 +36,7 @@ def flown(touchdown, feet_m, lean=0.0, slip_mps=0.0, jolt=False):
 
 @pytest.fixture
 def begun():
-    touchdown = Touchdown(0.75, 0.95)
+    touchdown = Touchdown(0.75, DECK)
     assert flown(touchdown, 0.9).slope is None
     assert flown(touchdown, 0.5).slope is not None
     return touchdown
@@ -92,9 +92,9 @@ def test_a_surface_that_drops_away_ends_the_touchdown(begun):
 
 
 def test_it_waits_above_the_surface_for_a_lull():
-    high, low = (flown(Touchdown(0.75, 0.95), feet_m, lean=0.75) for feet_m in (5.0, 0.5))
+    high, low = (flown(Touchdown(0.75, DECK), feet_m, lean=0.75) for feet_m in (5.0, 0.5))
     assert high.sink_mps > 0 > low.sink_mps
 
 
 def test_strong_air_does_not_hasten_a_touchdown_that_is_fast_already():
-    assert flown(Touchdown(1.3, 0.95), 0.5, lean=0.5).sink_mps == 1.3
+    assert flown(Touchdown(1.3, DECK), 0.5, lean=0.5).sink_mps == 1.3
