@@ -29,6 +29,7 @@ SIZE = 20
 
 PUSH_TIME_S = 2.5  # how long an acceleration, or a turn, is expected to last
 TURN_TIME_S = 8.0
+FLOW_GATE = 16.0
 RANGE_BIAS = 0.0006  # of a pose's range: it lasts for many frames, so it does not average out
 ATTITUDE_JITTER_RAD = 0.00015  # the part of the attitude error that TILT cannot follow
 
@@ -206,11 +207,12 @@ def observe_flow(
     """Rays to still ground in levelled axes. `lag` is the velocity now less the span's mean."""
     height = max(mean[GROUND] - mean[POSITION + 2], 0.2)
     sink = mean[VELOCITY + 2] - lag[2]
-    velocities = np.empty((2, len(before)))
+    velocities, aslant = np.empty((2, len(before))), np.zeros(2)
     for i in range(len(before)):
         for k in range(2):
             then, now = before[i, k] / before[i, 2], after[i, k] / after[i, 2]
             velocities[k, i] = (then - now) * height / span_s + then * sink + lag[k]
+            aslant[k] += now / len(before)
     # Trees and roofs are nearer than the ground and people move: the median ignores them.
     north, east = np.median(velocities[0]), np.median(velocities[1])
     below, above = GROUND, POSITION + 2
@@ -223,11 +225,16 @@ def observe_flow(
     noise = np.array(((north * north, north * east), (north * east, east * east))) * scale_variance
     slopes = np.zeros((2, SIZE))
     slopes[0, VELOCITY], slopes[1, VELOCITY + 1] = 1.0, 1.0
+    # Seen aslant, the ground's distance hangs on the tilt, and the speed that is read with it.
+    for k in range(2):
+        speed = mean[VELOCITY + k]
+        slopes[k, TILT] = speed * aslant[1] + aslant[k] * mean[VELOCITY + 1]
+        slopes[k, TILT + 1] = -speed * aslant[0] - aslant[k] * mean[VELOCITY]
     for k in range(2 * learn_height):
         slopes[k, above] = mean[VELOCITY + k] / height
         slopes[k, below] = -slopes[k, above]
     miss = np.array((north - mean[VELOCITY], east - mean[VELOCITY + 1]))
-    return _correct(mean, covariance, slopes, miss, noise + np.eye(2) * floor, 16.0)
+    return _correct(mean, covariance, slopes, miss, noise + np.eye(2) * floor, FLOW_GATE)
 
 
 @kernel

@@ -134,7 +134,8 @@ class Lander:
         elif now.time_s - self._unread_near_s > UNREAD_PATIENCE_S:
             self._candidates.reject_chosen()
         demand = self._approach.guide(now, self._air, unseen_s, unread_s, jolt)
-        if unread_s > LOST_S and (telemetry.range_m or math.inf) < SAFE_RANGE_M:
+        ground_m = now.height_m if tracker.height_known else math.inf
+        if unread_s > LOST_S and min(telemetry.range_m or math.inf, ground_m) < SAFE_RANGE_M:
             # A box gives only a rough height, and may not be a vehicle at all.
             return replace(demand, sink_mps=min(demand.sink_mps, -1.5))
         if unread_s > LOST_S and not self._candidates.convincing:

@@ -18,6 +18,7 @@ from . import filter_model as model
 from .filter_model import (
     ATTITUDE_LAG,
     BAROMETER,
+    FLOW_GATE,
     GROUND,
     HEADING,
     LIFT_BIAS,
@@ -37,6 +38,7 @@ LONGEST_WAIT_S = 6.0  # for a late frame, after which the filter moves on withou
 SURE_ECHO_M = 5.0  # ground this near gives an echo, in any fog that can be landed in
 BLIND_AFTER_S = 3.0
 OFFSET_GATE = 40.0
+FLOW_DOUBT_MPS = 0.5
 USUAL_SURPRISE = 2.0
 LASTING_SHARE = 0.2  # of a pose's variance: the part that the next frames repeat
 RESTART_AFTER = 4  # readings in a row that the gate refused
@@ -107,6 +109,7 @@ class Tracker:
         self._refused = {"pad": 0, "flow": 0, "range": 0}
         self._surprise = 3.0
         self._lasting = np.zeros((3, 3))
+        self._flow_doubt_mps = FLOW_DOUBT_MPS
         self._learns_height = False
         self._wind_mps = np.zeros(2)
         self._noise = _process_noise(False, USUAL_SURPRISE)
@@ -224,11 +227,15 @@ class Tracker:
                 0.3 * span_s * math.hypot(*self._mean[VELOCITY : VELOCITY + 2])
             )
         self.flowed_s = self._time_s
-        if self._accepts("flow", distance < 16.0) and distance >= 16.0:
+        if distance < FLOW_GATE:
+            self._flow_doubt_mps = FLOW_DOUBT_MPS
+        if self._accepts("flow", distance < FLOW_GATE) and distance >= FLOW_GATE:
             # The ground speed is wrong, and the vehicle's with it: their difference is not.
             for k in range(2):
                 both = np.ix_(*[[VELOCITY + k, PAD_VELOCITY + k]] * 2)
-                self._covariance[both] += 0.5**2
+                self._covariance[both] += self._flow_doubt_mps**2
+            # The doubt must grow faster than a wrong tilt can drive the speed away.
+            self._flow_doubt_mps = min(1.2 * self._flow_doubt_mps, 10.0)
 
     def feel_airspeed(self, airspeed_mps: Floats) -> None:
         """With nothing to see, drag and the last known wind keep the ground speed from drifting."""

@@ -81,3 +81,18 @@ def test_image_motion_gives_the_ground_velocity(north, east, sink, height_m):
     after = np.array([[0.3, 0.2, 1], [0.4, -0.1, 1], [0.1, 0.3, 1]]) * height_m
     model.observe_flow(mean, covariance, after + velocity * 0.05, after, 0.05, np.zeros(3), False)
     assert mean[model.VELOCITY : model.VELOCITY + 3] == pytest.approx(velocity, abs=1e-3)
+
+
+@given(st.floats(-0.02, 0.02), st.floats(-0.02, 0.02))
+def test_fast_ground_seen_aslant_tells_the_tilt_error(about_north, about_east):
+    mean, covariance = np.zeros(model.SIZE), np.zeros((model.SIZE, model.SIZE))
+    tilt, velocity = slice(model.TILT, model.TILT + 2), np.array([18.0, -6.0, 0.0])
+    mean[model.GROUND], mean[model.VELOCITY : model.VELOCITY + 3] = 20.0, velocity
+    covariance[tilt, tilt] = np.eye(2) * 100
+    after, unlevel = (
+        np.array([[-10.0, -14.0, 20.0]]),
+        Rotation.from_rotvec((about_north, about_east, 0)),
+    )
+    rays = (unlevel.apply(points, inverse=True) for points in (after + velocity * 0.01, after))
+    model.observe_flow(mean, covariance, *rays, 0.01, np.zeros(3), False)
+    assert mean[tilt] == pytest.approx((about_north, about_east), abs=0.002)
