@@ -53,7 +53,7 @@ class Approach:
         error_m, drift_mps = _off_path(now, air.lean, feet_m)
         pull = self._pull(now, air, error_m, drift_mps, unseen_s, unread_s)
         phase, sink_mps = self._descent(feet_m, error_m, drift_mps, unseen_s, unread_s)
-        aside_m = math.hypot(*now.pad_offset_m[:2])
+        aside_m = math.hypot(*_across_lane(now, now.pad_offset_m[:2]))
         if air.gale(feet_m) or (feet_m < TREETOPS_M and aside_m > LANE_M):
             sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
         drift = Drift(
@@ -132,11 +132,19 @@ def _off_path(now: Estimate, lean: Floats, feet_m: float) -> tuple[Floats, Float
 
     def upwind_m(above_m: float) -> Floats:
         along_m = math.hypot(max(above_m, 0.0), STRAIGHT_M) - STRAIGHT_M - SURGE_ROOM_M
-        return limited(slope * along_m, 0.7 * LANE_M + max(above_m - TREETOPS_M, 0.0))
+        aside_m = _across_lane(now, slope * along_m)
+        room_m = 0.7 * LANE_M + 0.6 * max(above_m - TREETOPS_M, 0.0)
+        return slope * along_m - aside_m + limited(aside_m, room_m)
 
     here_m, step_s = upwind_m(feet_m), 0.1
     moving_mps = (here_m - upwind_m(feet_m - step_s * now.velocity_mps[2])) / step_s
     return now.pad_offset_m[:2] - here_m, now.pad_velocity_mps - now.velocity_mps[:2] + moving_mps
+
+
+def _across_lane(now: Estimate, offset_m: Floats) -> Floats:
+    """The part that leads off the vehicle's way; the slower it drives, the more of it counts."""
+    velocity_mps = now.pad_velocity_mps
+    return offset_m - velocity_mps * (offset_m @ velocity_mps) / (velocity_mps @ velocity_mps + 4.0)
 
 
 def _permit(share_of_limit: float) -> float:

@@ -38,6 +38,7 @@ LONGEST_WAIT_S = 6.0  # for a late frame, after which the filter moves on withou
 SURE_ECHO_M = 5.0  # ground this near gives an echo, in any fog that can be landed in
 BLIND_AFTER_S = 3.0
 OFFSET_GATE = 40.0
+FURTHEST_JUMP = 1.4  # of the height: a pad that is half out of view can be misread as far away
 FLOW_DOUBT_MPS = 0.5
 USUAL_SURPRISE = 2.0
 LASTING_SHARE = 0.2  # of a pose's variance: the part that the next frames repeat
@@ -172,6 +173,8 @@ class Tracker:
         turn_variance = np.diag(pose.covariance)[3:].tolist()
         if self._time_s - self.read_s > 3.0:
             self._start_vehicle(offset, noise, heading)
+        elif offset[2] > FURTHEST_JUMP * (self.pad_m - self.position_m)[2] + 1.0:
+            return
         else:
             distance = self._observe_offset(offset, noise)
             if not self._accepts("pad", distance < OFFSET_GATE):
