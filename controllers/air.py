@@ -21,6 +21,7 @@ LULL_LEAN = 0.7  # as a touchdown begins
 CONTACT_LEAN = 0.76  # until its end; any more, and the aircraft cannot level in time
 GALE_LEAN = 0.8  # in lasting air this strong, too little thrust is left to hold a place
 GALE_HEIGHT_M, GALE_GAIN_PER_M = 10.0, 0.016  # higher up, the same wind blows harder
+STORM_LEAN = 0.9
 BODY_SHARE = 0.65  # of the drag in strong air; the rest is the rotors', and acts only across them
 
 
@@ -55,6 +56,11 @@ class Air:
         """Whether the aircraft must stay above whatever it could be blown into."""
         allowance = GALE_GAIN_PER_M * min(max(height_m - GALE_HEIGHT_M, 0.0), 15.0)
         return math.hypot(*self._usual) > GALE_LEAN + allowance
+
+    @property
+    def storm(self) -> bool:
+        """Whether the cameras lean too far to see what a hovering aircraft would come down on."""
+        return math.hypot(*self._usual) > STORM_LEAN
 
     def feel(self, rotation: Floats, telemetry: Telemetry) -> None:
         samples = telemetry.inertial

@@ -30,6 +30,8 @@ CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
 MOST_PULL_MPS2 = 3.0
 WINDY_LEANS = 0.5, 0.8  # over this range, the aircraft loses its way against the wind
 UPWIND_COST = 0.6
+HOVERING_MPS = 5.0  # any faster, and the lean is not the wind's alone
+STORM_MEMORY_S = 30.0
 FIRST_LOOK_S = 1.5
 STEEPEST_DEG = 8.0
 SLOPE_REACH_M = 10.0
@@ -49,6 +51,7 @@ class Diversion:
         self._wander_mps = limited(now.velocity_mps[:2] + np.array([0.1, 0.0]), 0.1) * 20
         self._ground_m = float(now.position_m[2]) + now.height_m
         self._views = 0
+        self._stormy_until_s = -math.inf
         self._stale = self._open_way = False
 
     def observe(self, percept: Percept, rotation: Floats, own_m: Floats, height_m: float) -> None:
@@ -112,6 +115,10 @@ class Diversion:
             sink = -CLIMB_MPS
         if air.gale(height_m):
             sink = min(sink, max(height_m - CROSSING_HEIGHT_M - 1, -CLIMB_MPS))
+        if math.hypot(*velocity) < HOVERING_MPS and air.storm:
+            self._stormy_until_s = now.time_s + STORM_MEMORY_S
+        if now.time_s < self._stormy_until_s:
+            sink = min(sink, max(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS))
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)

@@ -11,6 +11,7 @@ from landbench.controllers.settings import ControllerSettings
 from landbench.controllers.slope_scan import SlopeScan
 from landbench.controllers.tracking import Estimate
 from landbench.core.percepts import Detection, Percept, Safety
+from landbench.core.telemetry import Inertial, Telemetry
 from landbench.scenarios.crew import onboard_of
 from landbench.scenarios.settings import TrialSettings
 
@@ -23,10 +24,10 @@ def hovering(time_s, height_m):
     return Estimate(time_s, np.eye(3), zero[:2], zero[:2], zero, position, zero, height_m, *pad)
 
 
-def demand_after(diversion, percept, height_m):
+def demand_after(diversion, percept, height_m, air=None):
     now = hovering(percept.time_s, height_m)
     diversion.observe(percept, np.eye(3), now.position_m, height_m)
-    return diversion.guide(now, Air(), None, True, False)
+    return diversion.guide(now, air or Air(), None, True, False)
 
 
 @pytest.fixture
@@ -49,6 +50,15 @@ def test_it_does_not_come_down_on_ground_that_looks_unsafe(diversion):
     demand = demand_after(diversion, Percept(2.0, safety=unsafe), 20.0)
     assert demand.phase == "survey"
     assert demand.sink_mps <= 0
+
+
+def test_it_stays_up_for_a_while_after_a_storm(diversion):
+    storm, telemetry = Air(), Telemetry()
+    telemetry.inertial.append(Inertial(0.0, (9.3, 0.0, -9.8), 0.0))
+    storm.feel(np.eye(3), telemetry)
+    assert demand_after(diversion, Percept(2.0, safety=ALL_SAFE), 21.0, storm).sink_mps < 0
+    assert demand_after(diversion, Percept(20.0), 21.0).sink_mps < 0
+    assert demand_after(diversion, Percept(40.0), 21.0).sink_mps > 1
 
 
 @given(st.floats(0, 30), st.floats(-3, 3))
