@@ -11,7 +11,7 @@ from ..core.interfaces import Onboard
 from .air import Air
 from .flare import Drift
 from .settings import ControllerSettings
-from .steering import Demand, limited, pursue, ramp
+from .steering import Demand, limited, permit, pursue, ramp, towards
 from .touchdown import DECK, Touchdown
 from .tracking import Estimate
 
@@ -55,7 +55,7 @@ class Approach:
         phase, sink_mps = self._descent(feet_m, error_m, drift_mps, unseen_s, unread_s)
         aside_m = math.hypot(*_across_lane(now, now.pad_offset_m[:2]))
         if air.gale(feet_m) or (feet_m < TREETOPS_M and aside_m > LANE_M):
-            sink_mps = min(sink_mps, _towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
+            sink_mps = min(sink_mps, towards(feet_m, TREETOPS_M, LOOKOUT_CLIMB_MPS))
         drift = Drift(
             -now.pad_offset_m[:2],
             now.velocity_mps[:2] - now.pad_velocity_mps,
@@ -111,16 +111,16 @@ class Approach:
         if unread_s > LOST_S or (astray and not touchdown.begun):
             touchdown.break_off(feet_m)
         if unseen_s > LOST_S:
-            return "search", _towards(feet_m, LOOKOUT_HEIGHT_M, LOOKOUT_CLIMB_MPS)
+            return "search", towards(feet_m, LOOKOUT_HEIGHT_M, LOOKOUT_CLIMB_MPS)
         if unread_s > LOST_S:
-            sink = _towards(feet_m, READING_HEIGHT_M, settings.descent_mps)
-            return "follow", sink if sink < 0 else sink * _permit(cones)
-        permit = _permit(cones) * _permit(math.hypot(*drift_mps) / (MOST_SLIP_MPS + 0.6 * above_m))
+            sink = towards(feet_m, READING_HEIGHT_M, settings.descent_mps)
+            return "follow", sink if sink < 0 else sink * permit(cones)
+        allowed = permit(cones) * permit(math.hypot(*drift_mps) / (MOST_SLIP_MPS + 0.6 * above_m))
         if feet_m < NEAR_M:
-            permit = float(permit > 0.3)
-        if permit == 0.0 or unread_s > STALE_S + 0.05 * feet_m:
-            return "follow", min(_towards(feet_m, 0.9 * NEAR_M, 0.5), 0.0)
-        return "descend", min(touchdown.arrival_mps(feet_m), settings.descent_mps) * permit
+            allowed = float(allowed > 0.3)
+        if allowed == 0.0 or unread_s > STALE_S + 0.05 * feet_m:
+            return "follow", min(towards(feet_m, 0.9 * NEAR_M, 0.5), 0.0)
+        return "descend", min(touchdown.arrival_mps(feet_m), settings.descent_mps) * allowed
 
 
 def _off_path(now: Estimate, lean: Floats, feet_m: float) -> tuple[Floats, Floats]:
@@ -145,13 +145,3 @@ def _across_lane(now: Estimate, offset_m: Floats) -> Floats:
     """The part that leads off the vehicle's way; the slower it drives, the more of it counts."""
     velocity_mps = now.pad_velocity_mps
     return offset_m - velocity_mps * (offset_m @ velocity_mps) / (velocity_mps @ velocity_mps + 4.0)
-
-
-def _permit(share_of_limit: float) -> float:
-    """The share of the sink rate that is allowed: all of it well inside a limit, none beyond."""
-    return ramp(share_of_limit, 1.0, 0.6)
-
-
-def _towards(height_m: float, goal_m: float, top_mps: float) -> float:
-    """The sink rate that brings a height to a goal."""
-    return min(max(height_m - goal_m, -top_mps), top_mps)

@@ -9,12 +9,13 @@ from ..core.arrays import Floats
 from ..core.interfaces import Onboard
 from ..core.percepts import Percept
 from .air import Air
+from .bystanders import LEAST_SCORE, Bystanders
 from .candidates import ray_through
 from .flare import Drift
 from .ground_map import GroundMap
 from .settings import ControllerSettings
 from .slope_scan import SlopeScan
-from .steering import Demand, limited, pursue, ramp
+from .steering import Demand, limited, permit, pursue, ramp, towards
 from .touchdown import GROUND, Touchdown
 from .tracking import Estimate
 
@@ -22,8 +23,10 @@ SURVEY_HEIGHT_M = 22.0
 CROSSING_HEIGHT_M = 19.0  # above trees and roofs
 AMPLE_CLEARANCE_M = 5.0
 LEAST_CLEARANCE_M = 1.0  # beyond the margin that the safety map already keeps
-PERSON_CLEARANCE_M = 3.5
-NARROWEST_PERSON_M = 0.35
+PERSON_CLEARANCE_M = 3.0  # from wherever they could be by touchdown
+TRAIL_CLEARANCE_M = 6.0
+NARROWEST_PERSON_M, LARGEST_PERSON_M = 0.35, 2.6  # seen from above, or at a slant
+HEAD_HEIGHT_M = 1.8
 COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
@@ -44,6 +47,7 @@ class Diversion:
         self._cameras = onboard.rig.cameras
         self._gear_m = onboard.airframe.gear_height_m
         self._map = GroundMap(now.position_m)
+        self._bystanders = Bystanders()
         self._scan = SlopeScan()
         self._touchdown = Touchdown(settings.touchdown_mps, GROUND)
         self._started_s = now.time_s
@@ -67,14 +71,15 @@ class Diversion:
             self._views += 1
             self._stale = True
         for detection in percept.detections:
-            if detection.label != "person" or detection.score < 0.3:
+            if detection.label != "person" or detection.score < LEAST_SCORE:
                 continue
             camera, (x0, y0, x1, y1) = self._cameras[percept.band], detection.box
-            # Seen from above, a person is nowhere smaller than their shoulders.
-            if max(x1 - x0, y1 - y0) * height_m / camera.fx > NARROWEST_PERSON_M:
+            angle = max(x1 - x0, y1 - y0) / camera.fx
+            at_feet_m, at_head_m = angle * height_m, angle * (height_m - HEAD_HEIGHT_M)
+            if at_feet_m > NARROWEST_PERSON_M and at_head_m < LARGEST_PERSON_M:
                 ray = rotation @ ray_through(camera, detection.box)
                 feet_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
-                self._map.add_person(feet_m, percept.time_s)
+                self._bystanders.see(feet_m, percept.time_s, detection.score)
                 self._stale = True
 
     def guide(
@@ -96,7 +101,7 @@ class Diversion:
             self._touchdown.break_off(feet_m)
             high = height_m > CROSSING_HEIGHT_M and self._views > 0
             wanted = self._wander_mps * (high and now.time_s - self._started_s > 4.0)
-            sink = float(np.clip(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS, CLIMB_MPS * height_known))
+            sink = min(towards(height_m, SURVEY_HEIGHT_M, CLIMB_MPS), CLIMB_MPS * height_known)
             return Demand("survey", limited(1.2 * (wanted - velocity), 3.5), sink, cut)
         error_m = self._goal_m - now.position_m[:2]
         miss_m = math.hypot(*error_m)
@@ -107,18 +112,14 @@ class Diversion:
         pull = limited(pull, MOST_PULL_MPS2)
         sink = min(self._touchdown.arrival_mps(feet_m), self._settings.descent_mps, DESCENT_MPS)
         if feet_m > 0.5:
-            sink *= ramp(miss_m / min(0.5 + 0.15 * feet_m, 2.0), 1.0, 0.5)
-            sink *= ramp(math.hypot(*velocity) / (0.6 + 0.3 * feet_m), 1.0, 0.6)
+            sink *= permit(miss_m / min(0.5 + 0.15 * feet_m, 2.0))
+            sink *= permit(math.hypot(*velocity) / (0.6 + 0.3 * feet_m))
         if height_m > SURVEY_HEIGHT_M - 2 * _windy(air):  # there is less wind lower down
             sink = max(sink, DESCENT_MPS * _windy(air))
         if not clear_way or (miss_m > 3.0 and height_m < MOVING_HEIGHT_M):
             sink = -CLIMB_MPS
-        if air.gale(height_m):
-            sink = min(sink, max(height_m - CROSSING_HEIGHT_M - 1, -CLIMB_MPS))
-        if math.hypot(*velocity) < HOVERING_MPS and air.storm:
-            self._stormy_until_s = now.time_s + STORM_MEMORY_S
-        if now.time_s < self._stormy_until_s:
-            sink = min(sink, max(height_m - SURVEY_HEIGHT_M, -CLIMB_MPS))
+        if (floor_m := self._floor_m(now, air, height_m)) is not None:
+            sink = min(sink, towards(height_m, floor_m, DESCENT_MPS))
         if sink > 0:
             echo_m = None if beam_m is None else now.position_m + beam_m
             pull = pull + self._scan.sweep(now.time_s, height_m, echo_m)
@@ -128,6 +129,14 @@ class Diversion:
         demand = self._touchdown.fly(Demand("divert", pull, sink), now, air, feet_m, drift, jolt)
         return replace(demand, cut=cut or (demand.cut and below_m < 1.0))
 
+    def _floor_m(self, now: Estimate, air: Air, height_m: float) -> float | None:
+        """The height that the wind forbids going under."""
+        if air.storm and math.hypot(*now.velocity_mps[:2]) < HOVERING_MPS:
+            self._stormy_until_s = now.time_s + STORM_MEMORY_S
+        if now.time_s < self._stormy_until_s:
+            return SURVEY_HEIGHT_M
+        return CROSSING_HEIGHT_M + 1 if air.gale(height_m) else None
+
     def _choose_goal(self, now: Estimate, air: Air, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""
         if self._goal_m is None and now.time_s - self._started_s < FIRST_LOOK_S:
@@ -135,10 +144,12 @@ class Diversion:
         clearance_m = self._map.clearance_m()
         cells = np.nonzero(clearance_m >= LEAST_CLEARANCE_M)
         points_m = self._map.points_m()[cells]
-        to_go_s = min(1.0 + feet_m / 2.0, 5.0)  # further ahead, nobody's walk is predictable
-        people_m = self._map.distance_to_people_m(points_m, now.time_s, to_go_s)
-        worth = np.minimum(clearance_m[cells], AMPLE_CLEARANCE_M) + 0.3 * np.minimum(people_m, 9.0)
-        worth[people_m < PERSON_CLEARANCE_M] -= math.inf if feet_m < 9.0 else 1.0
+        to_go_s = min(1.0 + feet_m / 2.0, 6.0)  # higher up, there is time to choose again
+        people_m = self._bystanders.out_of_reach_m(points_m, now.time_s, to_go_s)
+        trail_m = self._map.distance_m(self._bystanders.trails_m)[cells]
+        worth = np.minimum(clearance_m[cells], AMPLE_CLEARANCE_M)
+        worth += 0.5 * np.minimum(people_m, 8.0) + 0.8 * np.minimum(trail_m, TRAIL_CLEARANCE_M)
+        worth[people_m < PERSON_CLEARANCE_M] -= math.inf if feet_m < 12.0 else 2.0
         # The lower the aircraft, the dearer a move.
         distance_m = np.hypot(*(points_m - now.position_m[:2]).T)
         worth -= distance_m * (0.06 + 0.5 * ramp(feet_m, 14.0, 4.0))

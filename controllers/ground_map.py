@@ -1,29 +1,19 @@
-"""A map of where the ground has looked safe, and of the people on it."""
+"""A map of where the ground has looked safe."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Mask
 from ..core.camera import Camera
 
 CELL_M = 0.5
 CELLS = 160
 FADING = 0.75  # what is left of a cell's evidence each time that it is seen again
 SAFE_ABOVE = 0.6
-PERSON_MEMORY_S = 8.0
-WALKING_MPS = 1.5
-
-
-@dataclass
-class Person:
-    position_m: Floats
-    velocity_mps: Floats
-    seen_s: float
-    confirmed: bool = False
-    """Seen more than once."""
+# From lower down, a tree's crown leaves the view, and the ground under it looks clear.
+OVERVIEW_HEIGHT_M = 17.0
 
 
 class GroundMap:
@@ -31,7 +21,8 @@ class GroundMap:
         self._corner_m = centre_m[:2] - CELL_M * (CELLS - 1) / 2
         self._safety = np.zeros((CELLS, CELLS), np.float32)
         self._weight = np.zeros((CELLS, CELLS), np.float32)
-        self._people: list[Person] = []
+        self._doubted = np.zeros((CELLS, CELLS), np.uint8)
+        """Unsafe when last seen from high up. No lower view clears it."""
         self._ruled_out: list[tuple[Floats, float]] = []
 
     def points_m(self) -> Floats:
@@ -49,6 +40,7 @@ class GroundMap:
             move = np.array([[1, 0, -shift[1]], [0, 1, -shift[0]]], float)
             self._safety = cv2.warpAffine(self._safety, move, (CELLS, CELLS))
             self._weight = cv2.warpAffine(self._weight, move, (CELLS, CELLS))
+            self._doubted = cv2.warpAffine(self._doubted, move, (CELLS, CELLS))
             self._corner_m = self._corner_m + shift * CELL_M
 
     def add_view(
@@ -69,53 +61,33 @@ class GroundMap:
             fading * self._safety[cells] + weight * probability[rows, columns] / 255
         )
         self._weight[cells] = fading * self._weight[cells] + weight
+        if height_m > OVERVIEW_HEIGHT_M:
+            self._doubted[cells] = self._safety[cells] < SAFE_ABOVE * self._weight[cells]
 
     def forget_views(self) -> None:
-        self._safety[:] = self._weight[:] = 0
+        self._safety[:] = self._weight[:] = self._doubted[:] = 0
 
     def rule_out(self, centre_m: Floats, radius_m: float) -> None:
         """For good, however safe it looks."""
         self._ruled_out.append((centre_m[:2].copy(), radius_m))
 
-    def add_person(self, position_m: Floats, time_s: float) -> None:
-        self._people = [p for p in self._people if time_s - p.seen_s < PERSON_MEMORY_S]
-
-        def gap_m(person: Person) -> float:
-            expected = person.position_m + person.velocity_mps * (time_s - person.seen_s)
-            return math.dist(expected, position_m)
-
-        earlier = (person for person in self._people if person.seen_s < time_s)
-        person = min(earlier, key=gap_m, default=None)
-        if person is None or gap_m(person) > 1.5 + 0.7 * (time_s - person.seen_s):
-            self._people.append(Person(position_m, np.zeros(2), time_s))
-            return
-        elapsed_s = time_s - person.seen_s
-        velocity = (position_m - person.position_m) / elapsed_s
-        person.velocity_mps += elapsed_s / (elapsed_s + 1.2) * (velocity - person.velocity_mps)
-        person.velocity_mps /= max(math.hypot(*person.velocity_mps) / WALKING_MPS, 1.0)
-        person.position_m, person.seen_s, person.confirmed = position_m, time_s, True
-
     def clearance_m(self) -> Floats:
         """From each cell to the nearest that is not known to be safe."""
-        safe = self._safety > SAFE_ABOVE * np.maximum(self._weight, 0.5)
+        safe = (self._safety > SAFE_ABOVE * np.maximum(self._weight, 0.5)) & (self._doubted == 0)
         for centre_m, radius_m in self._ruled_out:
             row, column = np.rint((centre_m - self._corner_m) / CELL_M).astype(int).tolist()
             cv2.circle(
                 safe.view(np.uint8), (column, row), round(radius_m / CELL_M), (0,), cv2.FILLED
             )
-        return (
-            np.asarray(cv2.distanceTransform(safe.view(np.uint8), cv2.DIST_L2, 5), float) * CELL_M
-        )
+        return _distance_to_false_m(safe)
 
-    def distance_to_people_m(self, points_m: Floats, time_s: float, within_s: float) -> Floats:
-        """To where anyone will be around `within_s` from now, if they keep walking."""
-        distance = np.full(points_m.shape[:-1], math.inf)
-        for person in self._people:
-            age_s = time_s - person.seen_s
-            if person.confirmed and age_s < PERSON_MEMORY_S:
-                start = person.position_m + person.velocity_mps * (age_s + 0.4 * within_s)
-                walk = person.velocity_mps * (0.6 * within_s + 1.5)
-                along = ((points_m - start) @ walk / (walk @ walk + 1e-6)).clip(0, 1)
-                gap = points_m - start - along[..., None] * walk
-                distance = np.minimum(distance, np.hypot(gap[..., 0], gap[..., 1]))
-        return distance
+    def distance_m(self, points_m: Sequence[Floats]) -> Floats:
+        """From each cell to the nearest of the points that lie on the map."""
+        cells = np.rint((np.reshape(points_m, (-1, 2)) - self._corner_m) / CELL_M).astype(int)
+        free = np.ones((CELLS, CELLS), bool)
+        free[tuple(cells[((cells >= 0) & (cells < CELLS)).all(axis=1)].T)] = False
+        return _distance_to_false_m(free)
+
+
+def _distance_to_false_m(cells: Mask) -> Floats:
+    return np.asarray(cv2.distanceTransform(cells.view(np.uint8), cv2.DIST_L2, 5), float) * CELL_M

@@ -109,6 +109,16 @@ def ramp(value: float, start: float, end: float) -> float:
     return min(max((value - start) / (end - start), 0.0), 1.0)
 
 
+def permit(share_of_limit: float) -> float:
+    """The share of the sink rate that is allowed: all of it well inside a limit, none beyond."""
+    return ramp(share_of_limit, 1.0, 0.6)
+
+
+def towards(height_m: float, goal_m: float, top_mps: float) -> float:
+    """The sink rate that brings a height to a goal."""
+    return min(max(height_m - goal_m, -top_mps), top_mps)
+
+
 def jolted(telemetry: Telemetry, since_s: float) -> bool:
     """Whether the gear has struck something since then: a step that the motors cannot make."""
     recent = []

@@ -52,6 +52,17 @@ def test_it_does_not_come_down_on_ground_that_looks_unsafe(diversion):
     assert demand.sink_mps <= 0
 
 
+def test_a_low_view_does_not_clear_what_looked_unsafe_from_high_up(diversion):
+    crown = Safety("rgb", np.zeros((48, 64), np.uint8))
+    demand_after(diversion, Percept(2.0, safety=crown), 20.0)
+    for step in range(20):
+        demand = demand_after(diversion, Percept(3.0 + step, safety=ALL_SAFE), 12.0)
+    assert demand.phase == "survey"
+    for step in range(5):
+        demand = demand_after(diversion, Percept(30.0 + step, safety=ALL_SAFE), 20.0)
+    assert demand.phase == "divert"
+
+
 def test_it_stays_up_for_a_while_after_a_storm(diversion):
     storm, telemetry = Air(), Telemetry()
     telemetry.inertial.append(Inertial(0.0, (9.3, 0.0, -9.8), 0.0))
