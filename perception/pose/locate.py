@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,8 @@ THOROUGH_SAMPLES = 30_000
 DISTINCT_RAD = math.radians(5)
 DECISIVE_MISFIT = 25.0
 MOST_TRIES = 4
+LEAST_CORNERS = 3
+BORDER_PX = 6  # a corner nearer to the frame's edge is half cut off
 # Neighbouring samples' errors are not independent, and the drawing is not quite the picture. These
 # were set so that errors on rendered frames match the covariance.
 COVARIANCE_SCALE = 1.3
@@ -110,6 +113,26 @@ def pad_window(
     return window_around(
         x0 - spare, y0 - spare, x1 + spare, y1 + spare, camera.width, camera.height
     )
+
+
+def shows_range(camera: Camera, pad: Pad, rotation: Floats, position_m: Floats) -> bool:
+    """False for the tip of a pad at the frame's edge: one corner looks alike from any distance."""
+    pixels = camera.project(_drawn_corners_m(pad) @ rotation.T + position_m)
+    half_px = np.array([camera.width, camera.height]) / 2
+    inside = np.abs(pixels - half_px) < half_px - BORDER_PX
+    return bool(np.count_nonzero(inside[:, 0] & inside[:, 1]) >= LEAST_CORNERS)
+
+
+@lru_cache(maxsize=16)
+def _drawn_corners_m(pad: Pad) -> Floats:
+    """Wherever an edge between dark and bright cells turns."""
+    corners_m = []
+    for marker in pad.markers:
+        cells = np.pad(marker.cells == marker.inverted, 1).astype(int)
+        nodes = np.argwhere(np.diff(np.diff(cells, axis=0), axis=1))
+        down_m, right_m = (nodes * marker.cell_m - marker.size_m / 2).T
+        corners_m.append(np.column_stack([marker.x_m - down_m, marker.y_m + right_m, 0 * down_m]))
+    return np.concatenate(corners_m)
 
 
 def in_body(fit: Fit, camera: Camera) -> PadPose:

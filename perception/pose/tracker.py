@@ -13,7 +13,7 @@ from ...core.pad import Pad
 from ...core.percepts import PadPose
 from ..view import View
 from .align import Fit, align
-from .locate import in_body, pad_window, search
+from .locate import in_body, pad_window, search, shows_range
 from .sight import Sight
 
 COAST_S = 0.6  # how long an unseen pad is looked for where it should be
@@ -121,7 +121,8 @@ class PadTracker:
         guess = camera.rotation.T @ rotation, (position_m - camera.position_m) @ camera.rotation
         fit = None
         # Without a vertical, a fit could follow the mirrored tilt unawares.
-        if view.levelled and (window := pad_window(camera, pad, *guess, 0.03)):
+        fittable = view.levelled and shows_range(camera, pad, *guess)
+        if fittable and (window := pad_window(camera, pad, *guess, 0.03)):
             patch = sight.read_for_fit(window)
             for coarse_levels in (0, 2) if thorough else (0,):
                 fit = align(patch, camera, pad, *guess, sight.down, coarse_levels)

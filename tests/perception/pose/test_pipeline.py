@@ -107,6 +107,23 @@ def test_a_hidden_pad_gives_no_pose_and_is_found_again_at_once(studio, height_m)
     assert seen == [True] * 3 + [False] * 6 + [True] * 2
 
 
+def test_a_pad_that_leaves_by_its_tip_gives_no_pose_once_a_lone_corner_is_left(studio):
+    camera, turned = studio.camera, euler_to_matrix(0, 0, math.pi / 4)
+    flight = Flight(studio)
+    level = SimpleNamespace(
+        attitude_at=lambda _: np.eye(3), body_rates_radps=(0, 0, 0), range_m=None
+    )
+    edge_m = 3.0 * camera.cx / camera.fx + 0.6 * math.sqrt(2)
+    for frame, tip_m in enumerate(np.arange(2.0, 0.05, -0.03)):
+        position_m = np.array([0, edge_m - tip_m, 3.0])
+        capture = Capture(frame * FRAME_S, Frame.of(studio.photo(turned, position_m)), None)
+        pose = flight.pipeline.perceive(capture, level).pad
+        if tip_m > 0.6:
+            assert np.linalg.norm(pose.position_m - position_m) < 0.05
+        elif tip_m < 0.25:
+            assert pose is None
+
+
 def test_a_frozen_camera_reports_nothing(studio):
     flight = Flight(studio, BrightBlobs())
     for _ in range(4):
