@@ -1,6 +1,7 @@
 """The people who have been seen: where they could get to, and where they have walked."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,10 +15,10 @@ SIGHTING_DOUBT_M = 0.25
 PACE_DOUBT_MPS = 0.9
 TURNING_MPS2 = 0.3
 GATE = 2.6  # standard deviations
-# False alarms score low, and come and go.
-EVIDENCE_MEMORY_S = 3.0
-LEAST_SCORE = 0.25
-CONVINCING_EVIDENCE = 0.6
+# False alarms score low, and come and go. Evidence counts looks, not seconds, to suit any rate.
+LEAST_SCORE = 0.2
+CONVINCING_EVIDENCE = 0.55
+EVIDENCE_AFTER_A_MISS = 0.6
 FORESIGHT_S = 9.0  # after longer, someone could be almost anywhere
 AHEAD_SHARE = 0.2  # of a walk, by which its reach is shifted forwards: few turn straight back
 STRIDE_M = 1.0
@@ -31,13 +32,15 @@ class _Person:
         self.position_m, self.velocity_mps, self.seen_s = position_m, np.zeros(2), time_s
         self.steps_m = [position_m]
         """Where they have been, a stride apart."""
+        self.evidence = score - LEAST_SCORE
         self.confirmed = self.walking = False
         self._covariance = np.diag([SIGHTING_DOUBT_M**2, PACE_DOUBT_MPS**2])
-        self._evidence = score - LEAST_SCORE
 
     def misfit(self, position_m: Floats, time_s: float) -> float:
         """A negative log-likelihood, or infinity for what cannot be this person."""
-        if not 0 < time_s - self.seen_s < FOLLOWED_S:
+        span_s = time_s - self.seen_s
+        far = math.dist(self.position_m, position_m) > 2 * (STRIDE_M + WALKING_MPS * span_s)
+        if far or not 0 < span_s < FOLLOWED_S:
             return math.inf
         expected_m, covariance = self._expected(time_s)
         variance = covariance[0, 0] + SIGHTING_DOUBT_M**2
@@ -51,9 +54,8 @@ class _Person:
         self.position_m = expected_m + gain[0] * surprise_m
         self.velocity_mps = limited(self.velocity_mps + gain[1] * surprise_m, WALKING_MPS)
         self._covariance = covariance - np.outer(gain, covariance[0])
-        self._evidence *= math.exp((self.seen_s - time_s) / EVIDENCE_MEMORY_S)
-        self._evidence += score - LEAST_SCORE
-        self.confirmed |= self._evidence > CONVINCING_EVIDENCE
+        self.evidence += score - LEAST_SCORE
+        self.confirmed |= self.evidence > CONVINCING_EVIDENCE
         self.seen_s = time_s
 
     def _expected(self, time_s: float) -> tuple[Floats, Floats]:
@@ -72,8 +74,20 @@ class Bystanders:
         self.trails_m: list[Floats] = []
         """Where people have walked, they or others will walk again."""
 
-    def see(self, position_m: Floats, time_s: float, score: float) -> None:
-        self._people = [p for p in self._people if time_s - p.seen_s < MEMORY_S]
+    def look(self, time_s: float, sightings: Sequence[tuple[Floats, float]]) -> None:
+        """Everyone whom one search of a frame found: north and east, and the score."""
+        for position_m, score in sorted(sightings, key=lambda sighting: -sighting[1]):
+            self._see(position_m, time_s, score)
+        for person in self._people:
+            if person.seen_s < time_s:
+                person.evidence *= EVIDENCE_AFTER_A_MISS
+        self._people = [
+            person
+            for person in self._people
+            if time_s - person.seen_s < MEMORY_S and (person.confirmed or person.evidence > 0.02)
+        ]
+
+    def _see(self, position_m: Floats, time_s: float, score: float) -> None:
         misfits = [person.misfit(position_m, time_s) for person in self._people]
         if min(misfits, default=math.inf) == math.inf:
             self._people.append(_Person(position_m, time_s, score))

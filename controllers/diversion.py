@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.camera import Camera
 from ..core.interfaces import Onboard
-from ..core.percepts import Percept
+from ..core.percepts import Detection, Percept
 from .air import Air
 from .bystanders import LEAST_SCORE, Bystanders
 from .candidates import ray_through
@@ -27,6 +28,7 @@ PERSON_CLEARANCE_M = 3.0  # from wherever they could be by touchdown
 TRAIL_CLEARANCE_M = 6.0
 NARROWEST_PERSON_M, LARGEST_PERSON_M = 0.35, 2.6  # seen from above, or at a slant
 HEAD_HEIGHT_M = 1.8
+SURE_SCORE = 0.7
 COMMIT_HEIGHT_M = 1.2
 CRUISE_MPS = 3.0
 CLIMB_MPS, DESCENT_MPS = 2.0, 2.2
@@ -70,17 +72,17 @@ class Diversion:
             self._map.add_view(percept.safety.probability, camera, rotation, own_m, height_m)
             self._views += 1
             self._stale = True
-        for detection in percept.detections:
-            if detection.label != "person" or detection.score < LEAST_SCORE:
-                continue
-            camera, (x0, y0, x1, y1) = self._cameras[percept.band], detection.box
-            angle = max(x1 - x0, y1 - y0) / camera.fx
-            at_feet_m, at_head_m = angle * height_m, angle * (height_m - HEAD_HEIGHT_M)
-            if at_feet_m > NARROWEST_PERSON_M and at_head_m < LARGEST_PERSON_M:
-                ray = rotation @ ray_through(camera, detection.box)
-                feet_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
-                self._bystanders.see(feet_m, percept.time_s, detection.score)
-                self._stale = True
+        # These come only from a search of the whole frame.
+        if percept.safety or any(found.label != "platform" for found in percept.detections):
+            sightings = []
+            for found in percept.detections:
+                camera = self._cameras[percept.band]
+                if _is_person(found, camera, height_m):
+                    ray = rotation @ ray_through(camera, found.box)
+                    feet_m = own_m[:2] + ray[:2] * (height_m - 0.8) / max(ray[2], 0.3)
+                    sightings.append((feet_m, found.score))
+            self._bystanders.look(percept.time_s, sightings)
+            self._stale |= bool(sightings)
 
     def guide(
         self, now: Estimate, air: Air, beam_m: Floats | None, height_known: bool, jolt: bool
@@ -139,7 +141,7 @@ class Diversion:
 
     def _choose_goal(self, now: Estimate, air: Air, feet_m: float) -> None:
         """The clearest spot nearby. The goal in hand is kept unless another is much better."""
-        if self._goal_m is None and now.time_s - self._started_s < FIRST_LOOK_S:
+        if not self._map.overviewed or now.time_s - self._started_s < FIRST_LOOK_S:
             return
         clearance_m = self._map.clearance_m()
         cells = np.nonzero(clearance_m >= LEAST_CLEARANCE_M)
@@ -165,6 +167,15 @@ class Diversion:
             way_m = np.linspace(now.position_m[:2], self._goal_m, 12)
             way = [clearance_m[self._map.cell_of(point_m)] > 0 for point_m in way_m]
             self._open_way = sum(way) >= len(way) - 1
+
+
+def _is_person(found: Detection, camera: Camera, height_m: float) -> bool:
+    """A box of the wrong size is a false alarm, but a large and sure one may hold a group."""
+    x0, y0, x1, y1 = found.box
+    angle = max(x1 - x0, y1 - y0) / camera.fx
+    single = angle * (height_m - HEAD_HEIGHT_M) < LARGEST_PERSON_M
+    sized = angle * height_m > NARROWEST_PERSON_M and (single or found.score >= SURE_SCORE)
+    return found.label == "person" and found.score >= LEAST_SCORE and sized
 
 
 def _windy(air: Air) -> float:

@@ -23,6 +23,7 @@ class GroundMap:
         self._weight = np.zeros((CELLS, CELLS), np.float32)
         self._doubted = np.zeros((CELLS, CELLS), np.uint8)
         """Unsafe when last seen from high up. No lower view clears it."""
+        self.overviewed = False
         self._ruled_out: list[tuple[Floats, float]] = []
 
     def points_m(self) -> Floats:
@@ -62,6 +63,7 @@ class GroundMap:
         )
         self._weight[cells] = fading * self._weight[cells] + weight
         if height_m > OVERVIEW_HEIGHT_M:
+            self.overviewed = True
             self._doubted[cells] = self._safety[cells] < SAFE_ABOVE * self._weight[cells]
 
     def forget_views(self) -> None:

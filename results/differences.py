@@ -24,10 +24,13 @@ def leaves(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 def differences(first: dict[str, Any], second: dict[str, Any]) -> list[Difference]:
     a, b = dict(leaves(first)), dict(leaves(second))
+    # A section that is null on one side shows in its keys' own rows.
+    sections = {key.rpartition(".")[0] for key in a | b}
+    filled = {key for key in sections if a.get(key) is None and b.get(key) is None}
     return [
         Difference(key, *(as_text(side[key]) if key in side else "(none)" for side in (a, b)))
         for key in a | b
-        if key not in a or key not in b or a[key] != b[key]
+        if (key not in a or key not in b or a[key] != b[key]) and key not in filled
     ]
 
 

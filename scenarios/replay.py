@@ -184,6 +184,8 @@ def _telling_rows(painter: Painter) -> list[int]:
     armed = painter.flight.armed
     last = armed.index(False) if False in armed else len(armed) - 1
     first = last // 20  # by then perception has begun
+    if painter.flight.result["outcome"] == "diverted" and "divert" in painter.flight.phases:
+        first = painter.flight.phases.index("divert")
     heights_m = np.array([painter.height_m(row) for row in range(last + 1)])
     if painter.flight.result["outcome"] in ("landed", "diverted") and heights_m[first] > 2:
         marks_m = np.geomspace(heights_m[first], 1.0, STILLS - 1)[1:]

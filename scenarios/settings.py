@@ -47,7 +47,10 @@ class TrialSettings(Settings):
         if band in ("rgb", "ir") and getattr(self.cameras, band) is None:
             raise ValueError(f"perception={band} needs cameras.{band}, which is not fitted")
         if self.pad.size_m > min(self.ugv.deck_length_m, self.ugv.deck_width_m):
-            raise ValueError("pad.size_m must fit within ugv.deck_length_m and ugv.deck_width_m")
+            raise ValueError(
+                f"a pad.size_m of {self.pad.size_m:g} does not fit the deck: ugv.deck_length_m is "
+                f"{self.ugv.deck_length_m:g} and ugv.deck_width_m is {self.ugv.deck_width_m:g}"
+            )
         if self.renderer.name == "airsim" and not self.pad.present:
             raise ValueError("renderer=airsim needs a pad: its level's safe ground is not known")
         return self

@@ -1,4 +1,5 @@
 # A printed 2 m pad: two large AprilTags for the approach, smaller ones for the touchdown.
+# landbench run --config-dir examples pad=apriltag ugv.deck_width_m=2.2
 size_m: 2.0
 kind: printed
 dictionary: APRILTAG_36h11

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from landbench.controllers.air import Air
 from landbench.controllers.diversion import Diversion
+from landbench.controllers.ground_map import GroundMap
 from landbench.controllers.settings import ControllerSettings
 from landbench.controllers.slope_scan import SlopeScan
 from landbench.controllers.tracking import Estimate
@@ -61,6 +62,41 @@ def test_a_low_view_does_not_clear_what_looked_unsafe_from_high_up(diversion):
     for step in range(5):
         demand = demand_after(diversion, Percept(30.0 + step, safety=ALL_SAFE), 20.0)
     assert demand.phase == "divert"
+
+
+def test_it_climbs_for_an_overview_before_it_chooses(diversion):
+    demand = demand_after(diversion, Percept(2.0, safety=ALL_SAFE), 14.0)
+    assert demand.phase == "survey"
+    assert demand.sink_mps < 0
+
+
+@pytest.mark.parametrize(("score", "heeded"), [(0.6, False), (0.9, True)])
+def test_a_box_too_large_for_one_person_is_heeded_only_if_it_is_sure(diversion, score, heeded):
+    demand_after(diversion, Percept(2.0, safety=ALL_SAFE), 20.0)
+    group = Detection("person", score, (200, 120, 440, 360))
+    for time_s in (8.0, 8.25):
+        demand = demand_after(diversion, Percept(time_s, detections=(group,)), 8.0)
+    assert (demand.sink_mps <= 0) == heeded
+
+
+def test_it_keeps_off_a_path_that_someone_walked_long_ago(diversion):
+    for step in range(40):  # from left to right, 1 m ahead
+        x = 200 + 6 * step
+        walker = Detection("person", 0.9, (x - 8, 208, x + 8, 224))
+        demand_after(diversion, Percept(0.25 * step, detections=(walker,)), 20.0)
+    demand = demand_after(diversion, Percept(40.0, safety=ALL_SAFE), 20.0)
+    assert demand.acceleration_mps2[0] < -1
+
+
+def test_doubted_ground_stays_in_its_place_when_the_map_scrolls():
+    camera, ground = onboard_of(TrialSettings()).rig.rgb, GroundMap(np.zeros(3))
+    ground.add_view(np.zeros((48, 64)), camera, np.eye(3), np.zeros(3), 20.0)
+    ground.keep_near(np.array([25.0, 0, 0]))
+    for north_m in [0.0, 25.0] * 20:
+        ground.add_view(ALL_SAFE.probability, camera, np.eye(3), np.array([north_m, 0, 0]), 12.0)
+    clearance_m = ground.clearance_m()
+    assert clearance_m[ground.cell_of(np.zeros(2))] == 0
+    assert clearance_m[ground.cell_of(np.array([25.0, 0]))] > 3
 
 
 def test_it_stays_up_for_a_while_after_a_storm(diversion):
