@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Floats, Mask
 from ..core.camera import Camera
@@ -31,8 +32,12 @@ class GroundMap:
         return self._corner_m + CELL_M * np.indices((CELLS, CELLS)).transpose(1, 2, 0)
 
     def cell_of(self, point_m: Floats) -> tuple[int, int]:
-        row, column = np.rint((point_m[:2] - self._corner_m) / CELL_M).clip(0, CELLS - 1)
+        row, column = self._cells_of(point_m[:2]).clip(0, CELLS - 1)
         return int(row), int(column)
+
+    def _cells_of(self, points_m: Floats) -> NDArray[np.int64]:
+        """Rows and columns, which may lie off the map."""
+        return np.rint((points_m - self._corner_m) / CELL_M).astype(np.int64)
 
     def keep_near(self, point_m: Floats) -> None:
         """Scroll the map, if the point has strayed from its middle."""
@@ -77,7 +82,7 @@ class GroundMap:
         """From each cell to the nearest that is not known to be safe."""
         safe = (self._safety > SAFE_ABOVE * np.maximum(self._weight, 0.5)) & (self._doubted == 0)
         for centre_m, radius_m in self._ruled_out:
-            row, column = np.rint((centre_m - self._corner_m) / CELL_M).astype(int).tolist()
+            row, column = self._cells_of(centre_m).tolist()
             cv2.circle(
                 safe.view(np.uint8), (column, row), round(radius_m / CELL_M), (0,), cv2.FILLED
             )
@@ -85,7 +90,7 @@ class GroundMap:
 
     def distance_m(self, points_m: Sequence[Floats]) -> Floats:
         """From each cell to the nearest of the points that lie on the map."""
-        cells = np.rint((np.reshape(points_m, (-1, 2)) - self._corner_m) / CELL_M).astype(int)
+        cells = self._cells_of(np.reshape(points_m, (-1, 2)))
         free = np.ones((CELLS, CELLS), bool)
         free[tuple(cells[((cells >= 0) & (cells < CELLS)).all(axis=1)].T)] = False
         return _distance_to_false_m(free)
